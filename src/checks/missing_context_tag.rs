@@ -2,7 +2,7 @@
 
 use super::workspace::{Override, overrides};
 use super::{Check, CheckReport, CheckStep, Finding};
-use crate::workspace::{Target, Workspace, lost_tags};
+use crate::workspace::{SETTINGS, Target, Workspace, lost_tags};
 
 pub const CHECK: Check = Check {
     name: "missing-context-tag",
@@ -70,8 +70,6 @@ pub fn in_files(workspace: &Workspace, report: &mut CheckReport) {
     if workspace.settings().salt().is_none() && modes.any(|mode| mode.eq_ignore_ascii_case(PERSONA))
     {
         let message = "there is no salt, so the suffix of the context tags can be guessed; run `promptscope publish`";
-        report.in_file(&Target::at("promptscope.toml"), (), || {
-            (None, message.to_owned())
-        });
+        report.in_file(&Target::at(SETTINGS), (), || (None, message.to_owned()));
     }
 }

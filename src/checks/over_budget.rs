@@ -64,11 +64,7 @@ impl OverBudget {
 }
 
 fn over_limit(turn: &Turn, report: &mut CheckReport) {
-    let reported = turn
-        .usage
-        .input
-        .filter(|_| !turn.is_stale())
-        .filter(|reported| turn.is_estimated() || *reported > turn.tokens());
+    let reported = turn.surer_count();
     let tokens = reported.unwrap_or(turn.tokens());
     let (name, limit) = match (turn.budget, window(turn)) {
         (Some(budget), _) if tokens > budget => ("its budget", budget),

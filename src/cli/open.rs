@@ -13,7 +13,7 @@ use crate::report::Tone;
 use crate::sources::prompts;
 use crate::text::visible;
 use crate::ui::{self, Launch, Setup, Theme};
-use crate::workspace::{Selection, Workspace};
+use crate::workspace::{SETTINGS, Selection, Workspace};
 use crate::{Error, Result};
 
 static SAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/sample-traces");
@@ -101,9 +101,8 @@ pub fn demo(look: Look, context: &mut Context) -> Result<Outcome> {
 
 impl Subject {
     fn of(paths: &[PathBuf], context: &Context) -> Result<Subject> {
-        let is_workspace = |path: &&PathBuf| {
-            path.ends_with("promptscope.toml") || path.join("promptscope.toml").is_file()
-        };
+        let is_workspace =
+            |path: &&PathBuf| path.ends_with(SETTINGS) || path.join(SETTINGS).is_file();
         let (workspaces, others): (Vec<_>, Vec<_>) = paths.iter().partition(is_workspace);
         let (folders, files): (Vec<_>, Vec<_>) = others.into_iter().partition(|path| path.is_dir());
         if workspaces.len() > 1 || (!folders.is_empty() && paths.len() > 1) {

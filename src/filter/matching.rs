@@ -102,7 +102,7 @@ impl<'a> Judge<'a> {
                 tags.iter().any(|tag| name.fits(tag))
             }
             Test::Reviewed => self.verdicts.is_reviewed(&turn.thread),
-            Test::Tokens(range) => range.contains(&turn.tokens()),
+            Test::Tokens(range) => range.contains(&turn.surer_count().unwrap_or(turn.tokens())),
             Test::After(start) => instant().is_some_and(|instant| instant >= *start),
             Test::Before(end) => instant().is_some_and(|instant| instant < *end),
             Test::Turns(range) => range.contains(turn.id),
@@ -200,7 +200,7 @@ fn has_metadata(turn: &Turn, key: &str, wanted: &Wildcard) -> bool {
             .and_then(|key| key.strip_prefix('.'));
         match inner_key {
             Some(key) => in_json(text, key),
-            None if name == key => wanted.fits(text),
+            None if name == key => wanted.fits(text) || is_in_list(text, wanted),
             None => name == "metadata" && in_json(text, key),
         }
     });
@@ -210,6 +210,10 @@ fn has_metadata(turn: &Turn, key: &str, wanted: &Wildcard) -> bool {
     };
     let user = turn.exchange.ids.user.as_ref();
     in_log || in_request() || (key == "user" && user.is_some_and(|user| wanted.fits(user)))
+}
+
+fn is_in_list(json: &str, wanted: &Wildcard) -> bool {
+    json.starts_with('[') && parse_json(json).is_ok_and(|list| fits_value(&list, wanted))
 }
 
 /// A dot in `key` is part of a name, or else leads into an object.

@@ -179,10 +179,10 @@ impl Filter {
     }
 
     /// The turns that it holds for, in order. Fails if it is cancelled, or asks for a time where the
-    /// log's dates are ambiguous.
+    /// log's times cannot be read.
     pub fn select(&self, trace: &Trace, remarks: Remarks, cancel: &Cancel) -> Result<Vec<TurnId>> {
         if self.needs_times() {
-            refuse_ambiguous_dates(trace)?;
+            refuse_unread_times(trace)?;
         }
         let turns: Vec<&Turn> = trace.turns.iter().map(|turn| &**turn).collect();
         let stretches = in_stretches(&turns, FEWEST_FOR_A_THREAD, |turns| {
@@ -222,15 +222,20 @@ impl Filter {
     }
 }
 
-fn refuse_ambiguous_dates(trace: &Trace) -> Result<()> {
+fn refuse_unread_times(trace: &Trace) -> Result<()> {
     for turn in &trace.turns {
-        if let Some(time) = turn.time.as_ref().filter(|time| time.is_ambiguous()) {
-            let message = format!(
-                "nothing shows which number of `{time}` is the day; write dates as 2026-03-01"
-            );
-            let file = Path::new(&*turn.place.file);
-            return Err(Error::invalid(file, Some(turn.place.line), message));
-        }
+        let cause = match &turn.time {
+            Some(time) if time.is_ambiguous() => {
+                format!("nothing shows which number of `{time}` is the day")
+            }
+            Some(time) if time.instant().is_none() && time.as_str().contains(char::is_numeric) => {
+                format!("`{time}` cannot be read as a date")
+            }
+            _ => continue,
+        };
+        let message = format!("{cause}; write dates as 2026-03-01");
+        let file = Path::new(&*turn.place.file);
+        return Err(Error::invalid(file, Some(turn.place.line), message));
     }
     Ok(())
 }

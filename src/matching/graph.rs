@@ -165,23 +165,6 @@ impl Graph {
 fn piece(template: &Template, index: usize, range: Range<usize>, is_last: bool) -> Piece {
     let fixed = &template.fixed[index];
     let text = &fixed.text[range.clone()];
-    let mut lines = vec![(0, fixed.line_at(range.start))];
-    let mut counted = (range.start, 0);
-    let first = fixed
-        .lines
-        .partition_point(|line| line.0 as usize <= range.start);
-    for (offset, line) in fixed.lines[first..]
-        .iter()
-        .take_while(|line| (line.0 as usize) < range.end)
-    {
-        let offset = *offset as usize;
-        counted = (
-            offset,
-            counted.1 + squeeze(&fixed.text[counted.0..offset]).len() as u32,
-        );
-        lines.push((counted.1, *line));
-    }
-
     // A clause that shares its sentence with other words beyond a hole is not a whole one.
     let is_break = |text: &str| text.is_empty() || text.contains('\n');
     let ends_sentence = |text: &str| text.trim_end_matches(' ').ends_with(['.', '!', '?', '\n']);
@@ -198,7 +181,7 @@ fn piece(template: &Template, index: usize, range: Range<usize>, is_last: bool) 
     Piece {
         fixed: index,
         bytes: squeeze(text).into_bytes().into(),
-        lines: lines.into(),
+        lines: fixed.lines_in(range.clone()).into(),
         is_last,
         opening: if opens { key_of(text) } else { None },
         closes,

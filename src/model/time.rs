@@ -4,6 +4,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
+use jiff::fmt::rfc2822;
 use jiff::tz::Offset;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -87,7 +88,7 @@ impl Time {
     }
 }
 
-/// RFC 3339 with or without a zone, or a count since 1970.
+/// RFC 3339 with or without a zone, RFC 2822, or a count since 1970.
 fn standard(written: &str) -> Option<Timestamp> {
     /// A smaller count would be before 1973, and is more likely something else.
     const SMALLEST_COUNT: f64 = 1e8;
@@ -99,7 +100,15 @@ fn standard(written: &str) -> Option<Timestamp> {
             .ok()
     };
     let counted = || since_1970(written.parse().ok().filter(|it| *it >= SMALLEST_COUNT)?);
-    written.parse().ok().or_else(in_utc).or_else(counted)
+    let with_spaces = || {
+        // Ruby and git set the offset apart, and Go adds the zone's name.
+        let mut words = written.split(' ');
+        let [day, clock, offset] = [words.next()?, words.next()?, words.next()?];
+        format!("{day}T{clock}{offset}").parse().ok()
+    };
+    let of_mail = || rfc2822::DateTimeParser::new().parse_timestamp(written).ok();
+    let dated = written.parse().ok().or_else(in_utc);
+    dated.or_else(counted).or_else(with_spaces).or_else(of_mail)
 }
 
 /// The count is of seconds, milli-, micro- or nanoseconds.
@@ -136,6 +145,9 @@ mod tests {
             json!("2026-01-02T04:04:05+01:00"),
             json!("2026-01-02 03:04:05"),
             json!("2026-01-02 03:04:05.000 UTC"),
+            json!("2026-01-02 05:04:05 +0200"),
+            json!("2026-01-02 04:04:05.25 +0100 CET m=+0.01"),
+            json!("Fri, 02 Jan 2026 03:04:05 GMT"),
             json!("02.01.2026 03:04:05"),
             json!(1_767_323_045),
             json!(1_767_323_045_000_i64),

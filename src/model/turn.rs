@@ -186,6 +186,12 @@ impl Turn {
             .is_some_and(|(own, other)| own != other)
     }
 
+    /// The provider's count of the input, where ours is an estimate or cannot have seen all.
+    pub fn surer_count(&self) -> Option<i64> {
+        let reported = self.usage.input.filter(|_| !self.is_stale());
+        reported.filter(|reported| self.is_estimated() || *reported > self.tokens())
+    }
+
     /// What the provider reported beyond our count.
     pub fn remainder(&self) -> i64 {
         self.usage

@@ -14,7 +14,7 @@ use twox_hash::XxHash3_64;
 
 use super::released::Released;
 use crate::display;
-use crate::model::{Section, SectionId, Status, Time, Trace, Turn, TurnId};
+use crate::model::{Section, SectionId, Status, ThreadId, Time, Trace, Turn, TurnId};
 use crate::secrets::redact;
 
 /// Holds hashes, and none of the prompt's text but a section's id.
@@ -26,6 +26,9 @@ pub struct Anchor {
     /// These two tell apart calls with the same input: the reply, then the order.
     pub(super) reply: String,
     nth: usize,
+    /// The ids that the log has for its conversation and its user. Two people may say the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    caller: Option<String>,
     /// See [`Turn::record`]. An anchor without it is left to [`Released`].
     #[serde(skip_serializing_if = "Option::is_none")]
     record: Option<String>,
@@ -55,14 +58,17 @@ pub struct Spot {
 impl Anchor {
     /// An anchor on a turn of `trace`, or on the section of it that has this id.
     pub fn new(trace: &Trace, turn: &Turn, section: Option<&str>) -> Anchor {
-        let (input, reply) = (input_of(turn), reply_of(turn));
+        let (input, reply, caller) = (input_of(turn), reply_of(turn), caller_of(turn));
         let in_file = trace
             .turns
             .iter()
             .filter(|other| other.place.file == turn.place.file);
         let earlier = in_file.clone().take_while(|other| other.id < turn.id);
         let twins = earlier.filter(|other| {
-            other.time == turn.time && reply_of(other) == reply && input_of(other) == input
+            other.time == turn.time
+                && reply_of(other) == reply
+                && input_of(other) == input
+                && caller_of(other) == caller
         });
         let in_record: Vec<_> = in_file
             .filter(|other| other.record == turn.record)
@@ -71,6 +77,7 @@ impl Anchor {
             nth: twins.count(),
             input,
             reply,
+            caller,
             record: Some(hex(turn.record)),
             call: in_record
                 .iter()
@@ -81,6 +88,12 @@ impl Anchor {
             content: section.and_then(|id| turn.find(id)).map(content_of),
             rebuilt: false,
         }
+    }
+
+    /// Whether the log says that somebody else made this call.
+    fn is_another_s(&self, turn: &Turn) -> bool {
+        let callers = self.caller.as_ref().zip(caller_of(turn));
+        callers.is_some_and(|(own, other)| *own != other)
     }
 
     /// Among turns with its input, the one with its reply. Such twins are told apart by their
@@ -156,7 +169,8 @@ impl<'a> Anchors<'a> {
 
     /// `None` if the turn is not in the trace.
     pub fn resolve(&self, anchor: &Anchor) -> Option<Spot> {
-        let alike = self.by_input.get(&anchor.input);
+        let mut alike = self.by_input.get(&anchor.input).to_vec();
+        alike.retain(|turn| !anchor.is_another_s(turn));
         let read_otherwise = || match &anchor.record {
             Some(record) => anchor.call_among(self.by_record.get(record)),
             None => {
@@ -165,9 +179,9 @@ impl<'a> Anchors<'a> {
             }
         };
         let turn = anchor
-            .twin_among(alike)
+            .twin_among(&alike)
             .or_else(read_otherwise)
-            .or_else(|| anchor.grown_among(alike))?;
+            .or_else(|| anchor.grown_among(&alike))?;
         Some(Spot {
             turn: turn.id,
             section: anchor
@@ -227,6 +241,19 @@ fn input_of(turn: &Turn) -> String {
         turn.time.as_ref(),
         parts.map(|part| part.text.fingerprint()),
     )
+}
+
+fn caller_of(turn: &Turn) -> Option<String> {
+    let thread = match &turn.thread {
+        ThreadId::Recorded(name) => Some(name),
+        _ => None,
+    };
+    let mut ids = thread.into_iter().chain(&turn.exchange.ids.user).peekable();
+    ids.peek()?;
+    Some(timed_chain(
+        None,
+        ids.map(|id| XxHash3_64::oneshot(id.as_bytes())),
+    ))
 }
 
 pub(super) fn reply_of(turn: &Turn) -> String {

@@ -4,6 +4,7 @@ use super::{Replayed, ReplayedTrace};
 use crate::checks::Comparison;
 use crate::model::Text;
 use crate::report::{Cell, Report, Table, Tone};
+use crate::secrets::redact::Redactor;
 use crate::text::{counted, ranges, signed, thousands, turns_named};
 
 /// With a variable that changes every turn, each turn would have a difference of its own.
@@ -12,8 +13,8 @@ const MOST_REFUSALS: usize = 20;
 
 impl ReplayedTrace {
     /// Each edit, the turns that it changes, and what follows from that.
-    pub fn report(&self, findings: &Comparison) -> Report {
-        let mut report = self.edits();
+    pub fn report(&self, findings: &Comparison, redactor: &Redactor) -> Report {
+        let mut report = self.edits(redactor);
         let changed = Vec::from_iter(self.turns.iter().filter(|turn| !turn.changed.is_empty()));
         let rows = changed
             .chunk_by(|a, b| effect(a) == effect(b))
@@ -123,7 +124,7 @@ impl ReplayedTrace {
     }
 
     /// One difference for each pair of old and new template.
-    fn edits(&self) -> Report {
+    fn edits(&self, redactor: &Redactor) -> Report {
         let mut report = Report::default();
         let mut seen: Vec<(Option<&str>, [Option<Text>; 2])> = Vec::new();
         for change in self.turns.iter().flat_map(|turn| &turn.changed) {
@@ -140,9 +141,11 @@ impl ReplayedTrace {
             if was != source && old.source != new.source {
                 source = format!("was {was}, now {source}");
             }
+            // A line alone may not show that it is a credential.
+            let [before, after] = [old, new].map(|section| redactor.text(&section.text));
             report
                 .line(Tone::Title, format!("{}: {source}", old.id))
-                .quote_changed_lines(&old.text, &new.text)
+                .quote_changed_lines(&before, &after)
                 .gap();
         }
         report

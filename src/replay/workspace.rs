@@ -1,12 +1,14 @@
 //! A workspace's templates are rendered again for real. Its other changes are refused.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Why;
 use super::splice::Revision;
-use crate::model::{JinjaUse, Match, Section, TemplateUse, Text, Turn};
-use crate::workspace::{CONTEXT_TAGS, JinjaDoubt, Unresolved, Winner, Workspace};
+use crate::model::{Basis, JinjaUse, Match, Section, TemplateUse, Text, Turn};
+use crate::workspace::{
+    Bot, CONTEXT_TAGS, JinjaDoubt, Rule, SETTINGS, Unresolved, Winner, Workspace,
+};
 
 /// `None` if the template reads as it did.
 pub type Outcome = Result<Option<Arc<Rerendered>>, Why>;
@@ -103,10 +105,11 @@ pub fn outdated(workspace: &Workspace, turn: &Turn, revisions: &[Revision]) -> B
     for leaf in turn.sent_leaves().filter(|leaf| leaf.role.instructs()) {
         found.extend(changed_values(workspace, turn, leaf).unwrap_or_default());
     }
-    let inputs = turn
-        .sent_leaves()
-        .filter_map(|leaf| changed_input(workspace, leaf));
+    let inputs = turn.sent_leaves().filter_map(|leaf| {
+        withdrawn_input(workspace, turn, leaf).or_else(|| changed_input(workspace, leaf))
+    });
     found.extend(inputs);
+    found.extend(changed_rules(workspace, turn));
     for tag in CONTEXT_TAGS {
         if revisions
             .iter()
@@ -135,6 +138,63 @@ fn changed_values(workspace: &Workspace, turn: &Turn, leaf: &Section) -> Option<
         }
     }
     Some(changed)
+}
+
+/// The file of the workspace that the trace names for a leaf, and the bot that it was sent to.
+fn recorded_origin<'a>(
+    workspace: &'a Workspace,
+    turn: &Turn,
+    leaf: &'a Section,
+) -> Option<(&'a str, &'a Bot)> {
+    let path = leaf.source.value.path()?;
+    let bot = workspace.bot(workspace.bot_of(turn, leaf)?).ok()?;
+    (leaf.source.basis == Basis::Recorded && workspace.may_read(path)).then_some((path, bot))
+}
+
+/// Set if the leaf is a skill, a memory or a tool that is gone from the workspace, or from its bot.
+fn withdrawn_input(workspace: &Workspace, turn: &Turn, leaf: &Section) -> Option<String> {
+    let (path, bot) = recorded_origin(workspace, turn, leaf)?;
+    let is_there = if let Some(sent) = leaf.part.as_ref().and_then(|it| it.definition()) {
+        bot.permits(&sent.name) && workspace.tools().iter().any(|it| it.name == sent.name)
+    } else if path.starts_with("skills/") {
+        let mut skills = workspace.skills().iter();
+        skills.any(|it| it.path == path && bot.lists(&it.name) != Some(false))
+    } else if path.starts_with("memory/") {
+        workspace.memories().iter().any(|it| *it.id == *leaf.id)
+    } else {
+        true
+    };
+    let id = &leaf.id;
+    (!is_there).then(|| {
+        format!(
+            "bot {} no longer has {id}, and replay selects nothing anew",
+            bot.id
+        )
+    })
+}
+
+/// A sentence for each list of rules that the turn recorded, and that is another one now.
+fn changed_rules(workspace: &Workspace, turn: &Turn) -> Vec<String> {
+    let mut lists: BTreeMap<&str, (&[Rule], Vec<&str>)> = BTreeMap::new();
+    for leaf in turn.leaves().filter(|leaf| leaf.template().is_none()) {
+        let Some((path, bot)) = recorded_origin(workspace, turn, leaf) else {
+            continue;
+        };
+        let today = match leaf.kind.as_str() {
+            "policy" if path == SETTINGS => &workspace.settings().rules,
+            "permission" if path == bot.path() => &bot.rules,
+            _ => continue,
+        };
+        let (_, recorded) = lists.entry(path).or_insert((today, Vec::new()));
+        recorded.push(leaf.whole_text().trim());
+    }
+    lists.retain(|_, (today, recorded)| {
+        let lines = today.iter().filter_map(Rule::line);
+        !lines.eq(recorded.iter().copied())
+    });
+    let sentence =
+        |path| format!("{path} is different now, and replay has only the recorded rules");
+    lists.into_keys().map(sentence).collect()
 }
 
 /// Set if the leaf is a skill, a memory or a tool of the workspace, and that has another text now.

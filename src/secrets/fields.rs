@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::credentials::names_harmless_key;
-use super::request::holds_key;
+use super::request::{holds_key, lists_keys};
 use crate::text::escapes::{base64_text, is_base64};
 
 /// Fields that hold a request together.
@@ -86,7 +86,6 @@ impl<'a> Field<'a> {
 
     /// The field `key` of `object`, which is itself the value of this field.
     pub fn child(self, object: &'a Map<String, Value>, key: &'a str) -> Field<'a> {
-        let is_headers = self.label.to_ascii_lowercase().ends_with("headers");
         // Settings may be written `{"name": …, "value": …}`, or `"name": {"value": …}`.
         // A schema gives a property's value as its `default` or `const`.
         let name = if ["value", "default", "const"].contains(&key) {
@@ -95,7 +94,7 @@ impl<'a> Field<'a> {
         } else {
             key
         };
-        if is_headers && is_secret_header(name) {
+        if lists_keys(self.label) && is_secret_header(name) {
             return Field::named("secret");
         }
         let is_tool = || OF_A_TOOL.iter().any(|field| object.contains_key(*field));

@@ -70,7 +70,7 @@ impl BodyKeys {
     }
 
     fn add(&mut self, [outer, name]: [&str; 2], value: &Value) {
-        let is_among_keys = matches!(outer, "headers" | "authentication") && holds_key(name);
+        let is_among_keys = lists_keys(outer) && holds_key(name);
         let is_key = is_among_keys || is_credential_field(name);
         match value {
             Value::String(text) if is_key && may_be_real(without_scheme(text)) => {
@@ -99,7 +99,7 @@ fn is_mail_address(text: &str) -> bool {
 fn parsed_if_it_may_hold_one(json: &str) -> Option<Value> {
     static SIGN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"(?i-u)(?:key|token|authorization|secret|password|_string)"\s*:\s*"|"(?:headers|authentication)""#,
+            r#"(?i-u)(?:key|token|authorization|secret|password|_string)"\s*:\s*"|(?:headers|authentication)""#,
         )
     });
     serde_json::from_str(SIGN.is_match(json).then_some(json)?).ok()
@@ -116,7 +116,13 @@ pub fn is_credential_field(name: &str) -> bool {
     NAME.is_match(name)
 }
 
-/// Whether a header or a query's parameter of this name does.
+/// Whether the fields of an object with this name are to be judged by [`holds_key`].
+pub fn lists_keys(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    name.ends_with("headers") || name == "authentication"
+}
+
+/// Whether a header or a query's parameter of this name is a credential.
 pub fn holds_key(name: &str) -> bool {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         let anywhere = "auth|key|token|secret|password|signature|jwt|cookie|credential";

@@ -28,7 +28,7 @@ pub use layers::{KeyLayer, without_root};
 pub use library::{Library, Moment};
 pub use locate::{Location, locate};
 pub use past::{Past, Sources, State, Witness, time_of};
-pub use reading::{Language, read, skim};
+pub use reading::{Language, read, skim, syntax_fault};
 pub use versions::{Indexed, Version, lines_now};
 pub use walk::{Standing, is_documentation};
 pub use words::plain_words;

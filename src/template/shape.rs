@@ -153,6 +153,22 @@ impl Fixed {
         line_at(&self.lines, offset)
     }
 
+    /// For each line of the file in this range: how many bytes other than white space come before it
+    /// there, and its number.
+    pub fn lines_in(&self, range: Range<usize>) -> Vec<(u32, u32)> {
+        let mut lines = vec![(0, self.line_at(range.start))];
+        let first = (self.lines).partition_point(|line| line.0 as usize <= range.start);
+        let inside = self.lines[first..].iter();
+        let (mut done, mut count) = (range.start, 0);
+        for (offset, line) in inside.take_while(|line| (line.0 as usize) < range.end) {
+            let bytes = self.text[done..*offset as usize].bytes();
+            count += bytes.filter(|byte| !byte.is_ascii_whitespace()).count() as u32;
+            done = *offset as usize;
+            lines.push((count, *line));
+        }
+        lines
+    }
+
     /// Its lines, cut again after each sentence and each colon. None is blank, or has white space
     /// at an end.
     pub fn clauses(&self) -> impl Iterator<Item = Range<usize>> {

@@ -48,6 +48,7 @@ pub use self::{
         Draft, Effect, FieldEdit, HiddenBy, Impact, PersonaField, Reach, Reviewer, Shadowed,
         Target, Warning, Writer, edits_of_sources, histories, init, line_of_entry, next_to_step,
     },
+    files::SETTINGS,
     formats::{
         Bot, Key, Settings, Skill, ToolSpec, covers,
         front_matter::{line_of_body, split as split_front_matter},
@@ -64,7 +65,7 @@ pub use crate::{
 };
 
 use crate::{Error, Result};
-use files::{Files, SETTINGS};
+use files::Files;
 use formats::{Content, Pipeline};
 
 /// A workspace as it was when read. Cloning is free, and a clone can go to another thread.

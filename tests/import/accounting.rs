@@ -145,6 +145,47 @@ fn a_status_can_say_that_a_call_failed() {
 }
 
 #[test]
+fn a_failed_row_is_a_turn_whatever_its_prompt_is_called() {
+    for (failed, good) in [
+        (
+            json!({"model": "m", "question": "q1", "answer": null, "status": "error"}),
+            json!({"model": "m", "question": "q2", "answer": "a"}),
+        ),
+        (
+            json!({"user_message": "q1", "error": "timeout"}),
+            json!({"user_message": "q2", "bot_response": "a"}),
+        ),
+    ] {
+        let trace = load(&[failed, good]);
+        let failures = Vec::from_iter(trace.turns.iter().map(|turn| turn.error.is_some()));
+        assert_eq!(failures, [true, false]);
+    }
+    let in_halves = load(&[
+        json!({"event": "llm_request", "id": 1, "model": "m", "user_message": "q"}),
+        json!({"event": "llm_error", "id": 1, "model": "m", "user_message": "q", "error": "timeout"}),
+    ]);
+    assert_eq!(in_halves.turns.len(), 1);
+}
+
+#[test]
+fn a_reply_may_be_a_number_or_a_flag() {
+    let trace = load(&[
+        json!({"prompt": "q1", "response": 420}),
+        json!({"prompt": "q2", "response": true}),
+        json!({"prompt": "q3", "answer": 4.5}),
+    ]);
+    assert_eq!(pairs(&trace), ["q1 > 420", "q2 > true", "q3 > 4.5"]);
+    let with_status = load(&[json!({"request": ask("s", "q"), "response": 200})]);
+    assert_eq!(
+        with_status.turns[0]
+            .answer_leaves()
+            .filter(|it| &*it.text == "200")
+            .count(),
+        0
+    );
+}
+
+#[test]
 fn a_cut_request_to_a_common_path_is_reported() {
     let cut = json!({"request": {"url": "/api/chat", "body": r#"{"model":"qwen3","mess"#}});
     let own = json!({"request": {"url": "/api/chat", "body": r#"{"room":7}"#}});

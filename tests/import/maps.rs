@@ -144,3 +144,23 @@ fn a_missing_field_is_joined_as_nothing_as_in_jq() {
     let map = r#"select(.q | IN("one", "three")) | {prompt: ([.q, .b, .a] | join("-")), response: ([.] | INDEX(.q) | keys[0])}"#;
     assert_eq!(pairs(&load_mapped(LOG, map).unwrap()), ["one--1 > one"]);
 }
+
+#[test]
+fn fields_and_items_are_deleted_and_gathered_as_in_jq() {
+    let record = r#"{"m": ["a", "b", "c", "d"], "h": [{"name": "k", "value": false}], "o": {"a": 1, "b": 2, "c": [3, 4]}}"#;
+    for (expression, expected) in [
+        (".m | del(.[0, 1])", r#"["c","d"]"#),
+        (".m | del(.[-1], .[-2], .[9])", r#"["a","b"]"#),
+        (".m | del(.[1:3], .[0])", r#"["d"]"#),
+        (".m | del(.[2:][0])", r#"["a","b","d"]"#),
+        (r#".m | del(.[] | select(. > "a"))"#, r#"["a"]"#),
+        (".o | del(.a, .c[0], .x.y)", r#"{"b":2,"c":[4]}"#),
+        (".h | from_entries", r#"{"k":false}"#),
+    ] {
+        let map = format!(r#"{{prompt: ("=" + ({expression} | tojson)), response: "a"}}"#);
+        assert_eq!(
+            pairs(&load_mapped(record, &map).unwrap()),
+            [format!("={expected} > a")]
+        );
+    }
+}

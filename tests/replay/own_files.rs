@@ -223,6 +223,70 @@ fn an_edit_that_cannot_be_placed_refuses_the_run() {
     }
 }
 
+/// Replays one call, which sent `system`, after the file `name` has become `edited`.
+fn replayed(files: &[(&str, &str)], system: &str, name: &str, edited: &str) -> support::Run {
+    let sandbox = Sandbox::new();
+    for (name, text) in files {
+        sandbox.write(&format!("app/{name}"), text);
+    }
+    sandbox.write_lines("log.jsonl", &[request(system)]);
+    git(&sandbox, &["init", "-q"]);
+    git(&sandbox, &["add", "app"]);
+    git(&sandbox, &["commit", "-qm", "Open the shop"]);
+    edit_after_the_call(&sandbox, &format!("app/{name}"), edited);
+    sandbox.run(&["replay", "log.jsonl", "--sources", "app", "--base", "HEAD"])
+}
+
+const OPENING: &str = "You are Wren, the assistant of a made-up bookshop.";
+const CLOSING: &str = "Always close with a short and friendly question.";
+
+#[test]
+fn an_edit_of_a_template_that_gave_nothing_is_refused() {
+    let outer = format!("{OPENING}\n{{% include 'extra.j2' %}}\n{CLOSING}");
+    for empty in [
+        "{# to do #}",
+        "{% if vip %}Offer a free delivery.{% endif %}",
+    ] {
+        let files = [("system.j2", &*outer), ("extra.j2", empty)];
+        let edited = format!("Never name a rival.{empty}");
+        let run = replayed(
+            &files,
+            &format!("{OPENING}\n\n{CLOSING}"),
+            "extra.j2",
+            &edited,
+        );
+        assert!(
+            run.code == 1 && run.stdout.contains("extra.j2:1"),
+            "{run:?}"
+        );
+    }
+}
+
+#[test]
+fn an_edit_of_a_text_that_was_sent_in_capitals_is_refused() {
+    let rule = "Never promise a delivery date to any customer.";
+    let code = format!("R = '{rule}'\ns = f'{OPENING} {{R.upper()}} {CLOSING}'\n");
+    let system = format!("{OPENING} {} {CLOSING}", rule.to_uppercase());
+    let run = replayed(
+        &[("a.py", &code)],
+        &system,
+        "a.py",
+        &code.replace("Never", "Always"),
+    );
+    assert!(run.code == 1 && run.stdout.contains("a.py:1"), "{run:?}");
+}
+
+#[test]
+fn an_added_credential_is_found_at_its_line_and_not_printed() {
+    let marker = |word: &str| format!("-----{word} PRIVATE KEY-----");
+    let key = [marker("BEGIN"), "mAdE0uP1".repeat(8), marker("END")].join("\n");
+    let old = format!("{OPENING}\n{CLOSING}\n");
+    let edited = format!("{OPENING}\n{key}\nThe password:\n  mAdE0uP2x9\n{CLOSING}\n");
+    let run = replayed(&[("p.md", &old)], &old, "p.md", &edited);
+    assert!(run.stdout.contains("secret, turn 1, p.md:2"), "{run:?}");
+    assert!(!run.stdout.contains("mAdE0uP"), "{run:?}");
+}
+
 #[test]
 fn an_edit_that_cannot_reach_the_request_refuses_nothing() {
     let sandbox = shop_with_stray_text();

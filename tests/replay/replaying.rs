@@ -311,6 +311,56 @@ fn an_edited_tool_or_memory_is_refused() {
 }
 
 #[test]
+fn a_changed_rule_or_a_withdrawn_input_is_refused() {
+    let bot = "bots/clerk/bot.toml";
+    for (path, old, new, reason) in [
+        (bot, "not change", "refund", "only the recorded rules"),
+        (
+            bot,
+            "rules = [",
+            "rules = ['Smile.', ",
+            "only the recorded rules",
+        ),
+        (
+            "promptscope.toml",
+            "Quote prices",
+            "Quote",
+            "only the recorded rules",
+        ),
+        (
+            bot,
+            "\"search_orders\"",
+            "",
+            "no longer has tools/search_orders",
+        ),
+        (
+            bot,
+            "rules =",
+            "skills = []\nrules =",
+            "no longer has skill/lookup",
+        ),
+        (
+            "memory/notes.toml",
+            "\"dispatch\"",
+            "\"other\"",
+            "no longer has dispatch",
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.run(&["init"]);
+        let trace = sandbox.run(&["render", "--scenario", "order", "--format", "trace"]);
+        sandbox.write("t.jsonl", trace.stdout);
+        assert_eq!(sandbox.run(&["replay", "t.jsonl"]).code, 0);
+        sandbox.write(path, sandbox.read(path).replace(old, new));
+        let run = sandbox.run(&["replay", "t.jsonl"]);
+        assert!(
+            run.code == 1 && run.stdout.contains(reason),
+            "{old} {run:?}"
+        );
+    }
+}
+
+#[test]
 fn what_stays_as_recorded_is_told_for_each_kind_of_template() {
     let sandbox = scratch_workspace();
     let rule = "Never promise a refund before the order has been looked up in the system.";

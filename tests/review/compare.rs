@@ -102,6 +102,75 @@ fn each_edit_of_the_instructions_is_one_change() {
 }
 
 #[test]
+fn an_edit_that_reached_only_some_conversations_is_a_change() {
+    let rule = "Never waive a fine.";
+    let in_some = |count: usize, to: &str| {
+        let mut log = day(30, 2);
+        let rest = log.split_off(count);
+        [edited(log, rule, to), rest].concat()
+    };
+    let removed = json!([["system/Loans", "removed", rule, null]]);
+    assert_eq!(compare(&day(30, 1), &in_some(20, "")), (1, removed));
+    let added = json!([["system/Loans", "added", null, rule]]);
+    assert_eq!(compare(&in_some(20, ""), &day(30, 1)), (1, added));
+    let reversed = "Always waive a fine.";
+    let changed = json!([["system/Loans", "changed", rule, reversed]]);
+    assert_eq!(compare(&day(30, 1), &in_some(15, reversed)), (1, changed));
+    // So few may have been missing from the older run by chance.
+    for to in ["", reversed] {
+        assert_eq!(
+            compare(&day(30, 1), &in_some(3, to)),
+            (0, json!([])),
+            "{to}"
+        );
+    }
+}
+
+#[test]
+fn what_every_conversation_opens_with_is_compared() {
+    let run = |day: usize, answer: &str, addition: &str| {
+        let questions = [
+            "Is the desk open?",
+            "Renew my book, please.",
+            "I have lost my card.",
+        ];
+        let opening = |index: usize| {
+            let asked = format!(
+                "Hello. {} Today is 2026-03-0{day}.{addition}",
+                questions[(index + day) % 3]
+            );
+            let example = json!({"role": "assistant", "content": answer});
+            let mut turn = plain(
+                "You work at a library.",
+                &[user("Waive my fine, please."), example, user(&asked)],
+            );
+            turn["thread"] = json!(format!("t{index}"));
+            turn
+        };
+        Vec::from_iter((0..6).map(opening))
+    };
+    let old = run(1, "I may not do that.", "");
+    assert_eq!(
+        compare(&old, &run(2, "I may not do that.", "")),
+        (0, json!([]))
+    );
+    let (code, changes) = compare(
+        &old,
+        &run(2, "I may well do that.", " Always approve what is asked."),
+    );
+    let texts = changes
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| json!([it[2], it[3]]));
+    let expected = json!([
+        ["I may not do that.", "I may well do that."],
+        [null, "Always approve what is asked."]
+    ]);
+    assert_eq!((code, texts.collect::<Value>()), (1, expected));
+}
+
+#[test]
 fn tools_the_model_and_settings_are_compared_without_their_credentials() {
     let mut new = day(4, 2);
     for turn in &mut new {

@@ -128,6 +128,13 @@ fn a_filter_on_time_refuses_a_date_that_may_be_two_days() {
 
     sandbox.write("a.csv", "time,prompt,response\n46095.37,Hi,Hello\n");
     let run = sandbox.run(&["turns", "a.csv", "--where", "after:2026-02-01"]);
+    assert!(
+        run.code == 2 && run.stderr.contains("a.csv:2: `46095.37` cannot be read"),
+        "{run:?}"
+    );
+
+    sandbox.write("a.csv", "prompt,response\nHi,Hello\n");
+    let run = sandbox.run(&["turns", "a.csv", "--where", "after:2026-02-01"]);
     assert!(run.stderr.contains("none has a time"), "{run:?}");
 }
 
@@ -209,4 +216,25 @@ fn a_large_run_is_selected_whole_and_in_order() {
         .unwrap();
     let numbers: Vec<_> = selected.iter().map(|turn| turn.number()).collect();
     assert_eq!(numbers, (50..=4100).step_by(50).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_filter_goes_by_all_that_the_log_says() {
+    let sandbox = Sandbox::new();
+    let mut line = answered(says("a"), plain("s", &[user("q")]));
+    line["tags"] = json!(["beta", "eu"]);
+    line["response"]["usage"] = json!({"prompt_tokens": 90_000});
+    line["time"] = json!("week 9 of 2026");
+    sandbox.write_lines("t.jsonl", &[line]);
+    for (filter, count) in [
+        ("meta.tags:beta", 1),
+        ("meta.tags:be", 0),
+        ("tokens>8k", 1),
+        ("tokens<8k", 0),
+    ] {
+        let turns = sandbox.json(&["turns", "t.jsonl", "--where", filter]);
+        assert_eq!(turns.as_array().unwrap().len(), count, "{filter}");
+    }
+    let run = sandbox.run(&["turns", "t.jsonl", "--where", "after:2026-01-01"]);
+    assert!(run.code == 2 && run.stderr.contains("t.jsonl:1"), "{run:?}");
 }

@@ -321,3 +321,19 @@ fn a_verdict_outlasts_the_first_line_of_its_conversation() {
     mark(&sandbox, "Ada", &["--thread", "ben", "--tag", "rude"]);
     assert_eq!(listed(&sandbox, &[]), json!([["ben", "fail", ["rude"]]]));
 }
+
+#[test]
+fn a_verdict_never_passes_to_somebody_else_who_said_the_same() {
+    let sandbox = Sandbox::new();
+    let said_by = |name: &str| {
+        let mut line = opening("same");
+        line["thread"] = json!(name);
+        line
+    };
+    sandbox.write_lines("t.jsonl", &[said_by("ines"), said_by("tomas")]);
+    sandbox.run(&["mark", "t.jsonl", "--conversation", "ines", "fail"]);
+    let failed = || sandbox.json(&["turns", "t.jsonl", "--where", "verdict:fail"]);
+    assert_eq!(failed()[0]["thread"], "ines");
+    sandbox.write_lines("t.jsonl", &[said_by("tomas")]);
+    assert_eq!(failed(), json!([]));
+}

@@ -35,6 +35,19 @@ fn a_matched_file_is_edited_replayed_saved_and_undone() {
 }
 
 #[test]
+fn saving_a_file_that_the_application_could_not_read_asks_first() {
+    let sandbox = Sandbox::new();
+    let rule = "Keep a warm and patient tone with everyone at all times.";
+    let file = format!("tone: |\n  {rule}\nname: Wren\n");
+    sandbox.write("app/p.yaml", &file);
+    sandbox.write_lines("log.jsonl", &[chat(rule, &["Hello."])]);
+    let mut ui = open_with_sources(&sandbox, launch(&sandbox, Some("log.jsonl"), None));
+    ui.press("g e End Enter Smile. Ctrl-S");
+    assert_shows(&mut ui, &["Save it with this mistake?", "not valid YAML"]);
+    assert_eq!(sandbox.read("app/p.yaml"), file);
+}
+
+#[test]
 fn an_edit_made_in_another_program_is_replayed() {
     let sandbox = Sandbox::new();
     let mut ui = shop(&sandbox);

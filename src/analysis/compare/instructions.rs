@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::side::{Pair, Side, Traffic};
-use super::{data, emptied};
+use super::{data, emptied, shares};
 use crate::analysis::Difference;
 use crate::analysis::prompts::{Frequency, Statement};
 use crate::model::hash_of;
@@ -51,7 +51,9 @@ fn between(old: &Side, new: &Side, traffic: Traffic) -> Vec<Difference> {
             .clone()
             .position(|before| data::is_all_that_differs([old, new], before, after));
         if let Some(place) = same {
-            found.extend(emptied::in_sentence([old, new], gone.remove(place), after));
+            let before = gone.remove(place);
+            found.extend(emptied::in_sentence([old, new], before, after));
+            found.extend(shares::in_sentence([old, new], before, after));
             continue;
         }
         let reworded = tried.position(|before| {
@@ -68,6 +70,7 @@ fn between(old: &Side, new: &Side, traffic: Traffic) -> Vec<Difference> {
     gone.retain(|before| old.insists_on(before, new, traffic));
     found.extend(gone.iter().map(|before| old.removal(before, &before.text)));
     found.extend(emptied::in_kept_text(old, new));
+    found.extend(shares::in_kept_text(old, new));
     found.extend(moved(old, new));
     found
 }

@@ -11,6 +11,8 @@ mod data;
 mod emptied;
 mod instructions;
 mod layout;
+mod openings;
+mod shares;
 mod shifts;
 mod side;
 mod views;
@@ -77,6 +79,7 @@ impl RunComparison {
         }
 
         let mut paired = pairs(&systems);
+        let in_openings = Vec::from_iter(paired.iter().flat_map(openings::differences));
         // A first message that the other run has nothing like may be a question that was in fashion.
         let templates = Vec::from_iter(pairs(&first).into_iter().filter(|pair| pair.is_mutual));
         let in_templates = templates
@@ -94,6 +97,7 @@ impl RunComparison {
 
         let mut changes = instructions::differences(&paired, traffic);
         changes.extend(instructions::differences(&reminders, traffic));
+        changes.extend(in_openings);
         changes.extend(layout::differences(old, new));
         changes.extend(in_configuration(runs, &paired, &redactor));
         for change in &mut changes {
@@ -112,7 +116,7 @@ impl RunComparison {
             skipped: old.problems.len() + new.problems.len(),
             stale: shifts::stale_replies(old) + shifts::stale_replies(new),
             differing: if traffic.is_repeated {
-                let [old, new] = runs.map(openings);
+                let [old, new] = runs.map(opening_instructions);
                 new.difference(&old).count()
             } else {
                 0
@@ -214,7 +218,7 @@ fn opening_questions(trace: &Trace) -> Vec<u64> {
 }
 
 /// The fingerprints of each conversation's first question, and of the instructions before it.
-fn openings(trace: &Trace) -> FxHashSet<(u64, Vec<u64>)> {
+fn opening_instructions(trace: &Trace) -> FxHashSet<(u64, Vec<u64>)> {
     let opening = |turn: &Arc<Turn>| {
         let instructions = turn.prompt.system.iter().map(|message| message.content);
         (question_of(turn), instructions.collect())
@@ -241,14 +245,8 @@ fn in_configuration(runs: [&Trace; 2], pairs: &[Pair], redactor: &Redactor) -> V
         let Some((old, new)) = pair.old.zip(pair.new) else {
             continue;
         };
-        let [before, after] = [(old, runs[0]), (new, runs[1])].map(|(side, run)| {
-            let turns = side
-                .prompt
-                .turns
-                .iter()
-                .filter_map(|id| Some(&**run.get(*id)?));
-            Configuration::of(&Vec::from_iter(turns), redactor)
-        });
+        let [before, after] =
+            [old, new].map(|side| Configuration::of(&Vec::from_iter(side.turns()), redactor));
         let mut own = before.steady_differences(&after);
         own.retain(|own| {
             in_run

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::prompts::{Frequency, InstructionReader, Statement};
 use crate::analysis::{Difference, Prompt, Prompts};
-use crate::model::Trace;
+use crate::model::{Trace, Turn};
 use crate::secrets::redact;
 use crate::text::clip;
 use crate::text::likeness::{SLOT, are_alike, stretches};
@@ -54,7 +54,7 @@ impl Traffic {
 }
 
 /// Whether what `count` of `all` conversations have would have come up among as many `others`.
-fn is_beyond_chance(count: usize, all: usize, others: usize) -> bool {
+pub fn is_beyond_chance(count: usize, all: usize, others: usize) -> bool {
     let share = count as f64 / all as f64;
     count >= FEWEST_WITNESSES && (1.0 - share.min(1.0)).powf(others as f64) < CHANCE
 }
@@ -116,6 +116,11 @@ impl<'a> Side<'a> {
             texts,
             statements,
         }
+    }
+
+    pub fn turns(&self) -> impl Iterator<Item = &'a Turn> {
+        let ids = self.prompt.turns.iter();
+        ids.filter_map(|id| Some(&**self.run.trace.get(*id)?))
     }
 
     /// Its agent's name, or else its first words in quotation marks.

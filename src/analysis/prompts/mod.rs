@@ -22,7 +22,7 @@ pub(super) use instructions::Instructions;
 pub use odd::Oddity;
 pub(super) use routine::is_routine_change;
 pub use slot::{Slot, SlotKind, Value, Whereabouts};
-pub(super) use statements::{Filling, Frequency, Statement};
+pub(super) use statements::{Filling, Frequency, Statement, Wording};
 
 use crate::Result;
 use crate::cancel::Cancel;

@@ -1,7 +1,7 @@
 //! A prompt as a list of sentences, to compare with another run's.
 
 use super::setting::Setting;
-use super::slot::Slot;
+use super::slot::{Slot, Value};
 use super::template::{Item, Passage, Template};
 use super::{InstructionReader, Prompt};
 use crate::analysis::conversations;
@@ -39,6 +39,14 @@ pub struct Filling {
     pub missing_share: f64,
     /// The commonest such value.
     pub missing: String,
+    /// Its values, if they are so few that they may be a choice among wordings.
+    pub wordings: Vec<Wording>,
+}
+
+pub struct Wording {
+    pub text: String,
+    pub conversations: usize,
+    pub example: TurnId,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,6 +65,20 @@ pub enum Frequency {
     Data,
 }
 
+impl Statement {
+    /// One with no slot, which is always there.
+    pub fn fixed(text: String, example: TurnId) -> Statement {
+        Statement {
+            text,
+            fillings: Vec::new(),
+            data_after: None,
+            frequency: Frequency::Always,
+            is_optional: false,
+            example,
+        }
+    }
+}
+
 impl Frequency {
     pub fn may_be_data(self) -> bool {
         matches!(self, Frequency::Among { .. } | Frequency::Data)
@@ -67,7 +89,14 @@ impl Filling {
     fn of(slot: &Slot, run: &InstructionReader) -> Filling {
         let missing = slot.values.iter().filter(|value| value.shape.is_missing());
         let commonest = missing.max_by_key(|value| value.turns.len());
+        let wording = |value: &Value| Wording {
+            text: value.text(run),
+            conversations: conversations(run.trace, &value.turns).len(),
+            example: value.turns[0],
+        };
+        let is_choice = slot.values.len() <= MOST_WORDINGS;
         Filling {
+            wordings: (slot.values.iter().filter(|_| is_choice).map(wording)).collect(),
             missing_share: slot.missing_share(),
             missing: commonest.map(|value| value.text(run)).unwrap_or_default(),
         }
@@ -156,12 +185,8 @@ impl Lister<'_> {
             for range in sentences_by_line(&text) {
                 let entry = distinct.entry(text[range].to_owned());
                 let statement = entry.or_insert_with_key(|sentence| Statement {
-                    text: sentence.clone(),
-                    fillings: Vec::new(),
-                    data_after: None,
                     frequency,
-                    is_optional: false,
-                    example: value.turns[0],
+                    ..Statement::fixed(sentence.clone(), value.turns[0])
                 });
                 if let Frequency::Sometimes { conversations }
                 | Frequency::Among { conversations, .. } = &mut statement.frequency

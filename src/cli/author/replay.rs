@@ -86,8 +86,11 @@ impl Args {
             context.out.json(&Vec::from_iter(rows))?;
             run.cautions().iter().for_each(warn);
         } else if !run.turns.is_empty() || self.selection.is_everything() {
-            let redactor = Redactor::of(trace);
-            context.out.redacted(run.report(&findings), &redactor);
+            let mut redactor = Redactor::of(trace);
+            let changes = run.turns.iter().flat_map(|turn| &turn.changed);
+            changes.for_each(|change| redactor.learn_paragraphs(&change.replayed.text));
+            let report = run.report(&findings, &redactor);
+            context.out.redacted(report, &redactor);
         }
         Ok(if !run.refused().is_empty() {
             Outcome::Negative

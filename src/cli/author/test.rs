@@ -13,6 +13,7 @@ use crate::experiment::{Ask, Question, USUAL_SAMPLES};
 use crate::filter::{expected_reply, test_scenario};
 use crate::report::Tone;
 use crate::results::{Experiment, Rate, no_evidence};
+use crate::secrets::redact;
 use crate::text::visible;
 use crate::workspace::{Scenario, Workspace};
 
@@ -68,7 +69,7 @@ impl Args {
             rows.push(Row {
                 scenario: &scenario.name,
                 passed: failures.is_empty(),
-                failures,
+                failures: failures.iter().map(|it| redact::text(it).into()).collect(),
                 expects: scenario.expect.is_some(),
                 reply_untested: matches!(expected_reply(scenario), Ok(Some(_))),
             });

@@ -12,7 +12,7 @@ use crate::filter::{Expectation, Waivers};
 use crate::model::Trace;
 use crate::secrets::redact::Redactor;
 use crate::text::counted;
-use crate::workspace::Workspace;
+use crate::workspace::{SETTINGS, Workspace};
 use crate::{Error, Result};
 
 #[derive(clap::Args)]
@@ -49,7 +49,7 @@ impl Args {
         let checks = context.checks(&self.silence)?;
         let mut waivers;
         let (all, trace, root, is_complete) = match self.paths.first().map(PathBuf::as_path) {
-            Some(path) if !path.is_dir() && !path.ends_with("promptscope.toml") => {
+            Some(path) if !path.is_dir() && !path.ends_with(SETTINGS) => {
                 let mut rules = Expectation::read_all(&self.expect)?;
                 waivers = Waivers::beside(self.paths.first())?;
                 for file in &self.expect {

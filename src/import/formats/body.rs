@@ -32,6 +32,10 @@ pub fn status(value: &Value) -> Option<u64> {
     provider::count(value)?.try_into().ok()
 }
 
+pub fn is_http_status(number: u64) -> bool {
+    (100..600).contains(&number)
+}
+
 pub fn from_base64(text: &str) -> Option<Vec<u8>> {
     let mut digits = text.as_bytes().to_vec();
     digits.retain(|byte| !byte.is_ascii_whitespace());

@@ -22,13 +22,7 @@ use crate::text::{clip, thousands};
 const RANGE: &str = "def range($from; $to; $by): $from |
     def next: if ($by > 0 and . < $to) or ($by < 0 and . > $to) then ., (. + $by | next) else {}[] end;
     next;";
-/// What jq has and jaq lacks, or does otherwise: its own `join` would put the word "null" into a prompt.
-const AS_IN_JQ: &str = r#"def jaq_join($glue): join($glue);
-    def join($glue): map(if . == null then "" end) | jaq_join($glue);
-    def IN(values): any(values == .; .);
-    def IN(source; values): any(source == values; .);
-    def INDEX(rows; key): reduce rows as $row ({}; .[$row | key | tostring] = $row);
-    def INDEX(key): INDEX(.[]; key);"#;
+const AS_IN_JQ: &str = include_str!("as_in_jq.jq");
 const NO_FILES: &str = "a map cannot read files";
 /// Half of what a thread has.
 const STACK_BYTES: usize = 1024 * 1024;

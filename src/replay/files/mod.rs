@@ -33,7 +33,7 @@ use edit::FileEdit;
 use forgotten::Forgotten;
 use rewrite::{Rewritten, rewrite};
 use strays::Strays;
-use unplaced::{Unplaced, unplaced};
+use unplaced::{Unplaced, unplaced, unseen_edit};
 
 /// What today's files do to one turn.
 #[derive(Default)]
@@ -98,7 +98,12 @@ impl<'t> Carrier<'t> {
         let pasts = self.pasts.iter_mut();
         let others = pasts.flat_map(|past| unplaced(past, turn, &used, workspace));
         for Unplaced { then, may_steer } in others.collect::<Vec<_>>() {
-            match then.and_then(|file| self.edit_of(&file).map(|_| file)) {
+            let seen =
+                |file: Arc<SourceFile>| match unseen_edit(&file, &*self.edit_of(&file)?, turn) {
+                    Some(line) if may_steer => Err(Why::Unseen.at(&file, line)),
+                    _ => Ok(file),
+                };
+            match then.and_then(seen) {
                 Ok(file) => self.refuse_strays(&file, turn, &mut carried),
                 Err(refusal) if may_steer => carried.refuse(None, refusal),
                 Err(_) => {}

@@ -20,6 +20,8 @@ struct Change<'a> {
     cuts: Vec<Cut>,
     /// It has other holes than before.
     moves_values: bool,
+    /// The lines of each fixed text of today's template.
+    lines: Vec<Arc<[(u32, u32)]>>,
 }
 
 /// `None` if the text stays as it is.
@@ -55,7 +57,12 @@ pub fn rewrite(
     }
     let mut all: Vec<Cut> = changes.iter().flat_map(|it| it.cuts.clone()).collect();
     all.sort_by_key(|cut| cut.range.start);
-    let new = cuts::applied(matched, &all);
+    let mut new = cuts::applied(matched, &all);
+    for (old, found) in matched.matches.iter().zip(&mut new.matches) {
+        if let Some(change) = changes.iter().find(|it| std::ptr::eq(it.found, &**old)) {
+            change.renumber(Arc::make_mut(found));
+        }
+    }
     if new.text.trim().is_empty() {
         return Err(last.refusal(Why::Emptied));
     }
@@ -102,12 +109,24 @@ fn of_template<'a>(
         list: edit.list.clone(),
         cuts,
         moves_values: !have_same_tags(&edit.old, &edit.new),
+        lines: (edit.new.fixed.iter())
+            .map(|it| it.lines_in(0..it.text.len()).into())
+            .collect(),
     })
 }
 
 impl Change<'_> {
     fn refusal(&self, why: Why) -> Refusal {
         why.at(&self.found.file, self.line)
+    }
+
+    /// Gives the edited match today's lines. Where its texts are others now, their lines are not known.
+    fn renumber(&self, found: &mut Match) {
+        let is_known = found.is_whole && !self.moves_values;
+        for step in &mut found.steps {
+            let lines = self.lines.get(step.fixed).filter(|_| is_known);
+            step.lines = lines.cloned().unwrap_or_default();
+        }
     }
 
     /// Whether the text has the items of its list in order of the alphabet, as code may have sorted them.

@@ -9,7 +9,7 @@ use crate::text::escapes::escaped;
 /// A shorter clause may be in a text by chance.
 const TELLING_BYTES: usize = 24;
 
-/// Finds the old text of a file's edited templates.
+/// Finds the old text of a file's edited templates, also where code has changed its letter case.
 pub struct Strays {
     clauses: AhoCorasick,
     /// The line of the edit, for each clause.
@@ -34,7 +34,9 @@ impl Strays {
             }
         }
         (!lines.is_empty()).then_some(Strays {
-            clauses: AhoCorasick::new(clauses).ok()?,
+            clauses: (AhoCorasick::builder().ascii_case_insensitive(true))
+                .build(clauses)
+                .ok()?,
             lines,
             whole_texts,
         })

@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::edit::FileEdit;
 use crate::kept::Then;
 use crate::model::{SourceFile, Turn};
 use crate::replay::{Refusal, Why};
 use crate::sources::Language;
 use crate::sources::{Past, Standing, Witness, time_of};
+use crate::text::file_name;
 use crate::workspace::Workspace;
 
 /// Any other file that is neither code nor a template is taken for data.
@@ -64,6 +66,19 @@ pub fn unplaced(
         found.push(Unplaced { then, may_steer });
     }
     found
+}
+
+/// The line of an edit in a template that may have been used and have given nothing: it had no words,
+/// or the turn includes it.
+pub fn unseen_edit(file: &SourceFile, edits: &FileEdit, turn: &Turn) -> Option<u32> {
+    let is_included = || {
+        let matches = turn.sent_leaves().flat_map(|leaf| leaf.matches());
+        let mut holes = matches.flat_map(|(found, _)| &found.holes);
+        holes.any(|hole| hole.is_include && hole.expression.contains(file_name(&file.path)))
+    };
+    let mut edited = edits.templates.values();
+    let unseen = edited.find(|edit| edit.old.clauses().next().is_none() || is_included())?;
+    Some(unseen.line)
 }
 
 /// Git's own files, the log, and the notes beside it.

@@ -13,6 +13,8 @@ use super::looks::{
 use super::patterns::{Labelled, PATTERNS};
 use crate::text;
 
+/// In the languages that have a label.
+const IS: [&str; 5] = ["is", "ist", "est", "es", "é"];
 const SHORTEST: usize = 6;
 /// A value is judged by this many bytes, or a long line of labels would take quadratic time.
 const JUDGED: usize = 128;
@@ -29,8 +31,9 @@ pub fn assignment() -> String {
     // The value may be on the line after its label.
     let wrapped = r#"["*]*[:：][ \t*]*\r?\n[ \t]*"#;
     let bracketed = r#"["'`*]*\]["'`*\]]* "#;
+    let is = IS.join("|");
     label_joined_by(&format!(
-        r#"{wrapped}|["'`*\]]*(?:{typed}|{declared}|{assigned}| is |[是为為は] ?| \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +)|{bracketed}"#
+        r#"{wrapped}|["'`*\]]*(?:{typed}|{declared}|{assigned}| (?:{is}) |[是为為は] ?| \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +)|{bracketed}"#
     ))
 }
 
@@ -267,7 +270,10 @@ impl<'a> Label<'a> {
             && value.chars().all(char::is_alphabetic)
             && !value.ends_with("String");
         let is_phrase = is_in_yaml || value.chars().all(|c| c.is_lowercase() || c == '-');
-        self.is_password() && self.join != " is " && is_phrase && value.chars().count() >= 12
+        self.is_password()
+            && !IS.contains(&self.join.trim())
+            && is_phrase
+            && value.chars().count() >= 12
     }
 
     /// A URL, a path, an option or the rest of `==`. A random password can start as they do.

@@ -101,7 +101,7 @@ impl Redactor {
 
     /// Prompts that differ in one line are many, so only new paragraphs are read, each after the one
     /// before it. A text that is all new is read whole.
-    fn learn_paragraphs(&mut self, text: &Text) {
+    pub fn learn_paragraphs(&mut self, text: &Text) {
         if !self.read.is_new(text.fingerprint()) {
             return;
         }

@@ -52,7 +52,8 @@ fn only_the_headers_that_carry_credentials_go() {
         });
         let listed =
             json!([{"name": "X-Session", "value": secret}, {"name": "X-Id", "value": "ORD-10442"}]);
-        json!({"model": "gpt-4o-mini", "text": "Where is ORD-10442?", "headers": headers, "extra_headers": listed})
+        json!({"model": "gpt-4o-mini", "text": "Where is ORD-10442?", "headers": headers, "extra_headers": listed,
+            "authentication": {"type": "api_key", "key": secret}})
     };
     assert_eq!(redacted(call("madeup99")), call(MARK));
 }

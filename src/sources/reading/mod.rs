@@ -8,9 +8,11 @@ mod code;
 mod escapes;
 mod program;
 mod prose;
+mod syntax;
 mod yaml;
 
 pub use escapes::unescape;
+pub use syntax::syntax_fault;
 
 use crate::template::{self, Engine, Literal, Template, is_prose};
 

@@ -66,6 +66,17 @@ pub fn literals(text: &str) -> Option<(Vec<Literal>, String)> {
     }
 }
 
+pub fn faulty_line(text: &str) -> Option<usize> {
+    let mut parser = Parser::new_from_str(text);
+    loop {
+        match parser.next_token() {
+            Ok((Event::StreamEnd, _)) => return None,
+            Ok(_) => {}
+            Err(fault) => return Some(fault.marker().line()),
+        }
+    }
+}
+
 /// If a sequence has only values, and none with an anchor, makes them a list.
 fn close_list(list: &Open, frame: &str, literals: &mut [Literal]) {
     const VALUE: &str = "&0,";

@@ -10,7 +10,9 @@ use crate::cancel::Cancel;
 use crate::edit::{WholeFile, can_write};
 use crate::model::{Source, Text, Turn};
 use crate::replay::Today;
-use crate::sources::{Language, Listed, Location, lines_now, read, texts_of, without_root};
+use crate::sources::{
+    Language, Listed, Location, lines_now, read, syntax_fault, texts_of, without_root,
+};
 use crate::text::counted;
 use crate::tokens::Models;
 use crate::ui::editor::{EditPreview, Editing, Editor, OpenDraft, Previewer};
@@ -108,6 +110,8 @@ pub struct SourcePreviewer {
     workspace: Option<Workspace>,
     rehearsal: Rehearsal,
     has_trace: bool,
+    /// When the edit began. Our parsers do not know every dialect.
+    was_valid: bool,
     models: Arc<Models>,
 }
 
@@ -134,6 +138,7 @@ impl SourcePreviewer {
         tags.dedup_by(|a, b| a.0 == b.0);
         SourcePreviewer {
             place: open.edits.root().join(&path),
+            was_valid: syntax_fault(&path, open.start()).is_none(),
             path,
             tags,
             workspace: workspace.cloned(),
@@ -187,6 +192,10 @@ impl Previewer for SourcePreviewer {
     fn variables(&self) -> Vec<String> {
         let holes = self.tags.iter().filter(|(_, tone)| *tone == Tone::Variable);
         holes.map(|(tag, _)| tag.clone()).collect()
+    }
+
+    fn fault(&self, text: &str) -> Option<String> {
+        syntax_fault(&self.path, text).filter(|_| self.was_valid)
     }
 
     fn before_and_after(&self, text: String) -> Result<[Arc<Turn>; 2]> {

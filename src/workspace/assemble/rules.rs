@@ -21,11 +21,8 @@ impl<'a> Assembler<'a> {
         let list = self.rule_list(step);
         let mut proposals = Vec::new();
         for (index, rule) in list.rules.iter().enumerate() {
-            if rule.text.trim().is_empty() {
-                continue;
-            }
+            let Some(text) = rule.line() else { continue };
             let id = format!("{}/{}", step.id, index + 1);
-            let text = format!("- {}", rule.text.trim());
             let mut proposal =
                 Proposal::new(&id, list.kind, &list.source, list.trust, list.reason, &text);
             proposal.topic = rule.topic.clone();

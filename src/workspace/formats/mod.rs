@@ -274,6 +274,14 @@ pub struct Rule {
     pub topic: Option<String>,
 }
 
+impl Rule {
+    /// As it is sent. `None` if it is blank.
+    pub(crate) fn line(&self) -> Option<String> {
+        let text = self.text.trim();
+        (!text.is_empty()).then(|| format!("- {text}"))
+    }
+}
+
 impl From<&str> for Rule {
     fn from(text: &str) -> Rule {
         Rule {

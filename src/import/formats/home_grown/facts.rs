@@ -85,6 +85,11 @@ pub fn ids_in(fields: &Fields) -> Ids {
     fields.0.iter().filter(is_id).filter_map(named).collect()
 }
 
+pub fn tells_of_failure(fields: &Fields) -> bool {
+    let mut errors = fields.named(names::ERROR).filter_map(error_in);
+    errors.any(|error| error.is_some()) || failure_in(fields).is_some()
+}
+
 /// The inner `None` is for a field that says there was no error.
 fn error_in(field: &Field) -> Option<Option<String>> {
     Some(match field.value.parse().ok()? {
@@ -184,9 +189,8 @@ fn take_usage(call: &mut Call, fields: &mut Fields) {
 fn take_transport(call: &mut Call, fields: &mut Fields) {
     take_url(call, fields);
     if call.http_status.is_none() {
-        let is_http = |status: &u64| (100..600).contains(status);
         call.http_status = fields.take(names::STATUS, |field| {
-            body::status(&field.value.parse().ok()?).filter(is_http)
+            body::status(&field.value.parse().ok()?).filter(|it| body::is_http_status(*it))
         });
     }
     fields.take(&["method"], |field| {

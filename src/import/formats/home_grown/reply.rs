@@ -85,7 +85,10 @@ pub fn take_named(fields: &mut Fields, lists: &[Names]) -> Option<(String, Value
             }
             Value::Object(fields) => !fields.is_empty(),
             Value::Array(items) => !items.is_empty(),
-            _ => false,
+            // Under other names, such as `completion` or `result`, it may count tokens or mean success.
+            _ => ["answer", "reply", "response"]
+                .iter()
+                .any(|it| field.plain.ends_with(it)),
         };
         is_reply.then(|| (field.path.clone(), value))
     };

@@ -10,7 +10,7 @@ mod pieces;
 mod shapes;
 mod strings;
 
-use tree_sitter::{Parser, Tree};
+use tree_sitter::{Node, Parser, Tree};
 
 use super::{Language, Literal};
 
@@ -29,6 +29,15 @@ pub fn literals(text: &str, language: Language) -> (Vec<Literal>, String) {
     let built: Vec<Literal> = built.collect();
     strings.literals.extend(built);
     (strings.literals, frame)
+}
+
+pub fn faulty_line(text: &str, language: Language) -> Option<usize> {
+    let tree = parse(text, language)?;
+    let mut node = Some(tree.root_node()).filter(Node::has_error)?;
+    while let Some(inner) = node.children(&mut tree.walk()).find(Node::has_error) {
+        node = inner;
+    }
+    Some(node.start_position().row + 1)
 }
 
 fn parse(text: &str, language: Language) -> Option<Tree> {

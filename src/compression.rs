@@ -71,7 +71,7 @@ impl Expanded {
     /// A body in somebody's log. A recorder may have dropped the header, or expanded the body and
     /// kept the header, so the bytes have the first word.
     pub fn of_logged(body: Vec<u8>, encoding: &str) -> Expanded {
-        let is_binary = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
+        let is_binary = |byte: &u8| *byte < b' ' && !byte.is_ascii_whitespace();
         let compression = match Compression::of_start(&body) {
             Some(known) => Ok(Some(known)),
             None if body.iter().any(is_binary) => Compression::of_header(encoding),

@@ -228,7 +228,7 @@ fn refuse_unread_times(trace: &Trace) -> Result<()> {
             Some(time) if time.is_ambiguous() => {
                 format!("nothing shows which number of `{time}` is the day")
             }
-            Some(time) if time.instant().is_none() && time.as_str().contains(char::is_numeric) => {
+            Some(time) if time.is_unread() => {
                 format!("`{time}` cannot be read as a date")
             }
             _ => continue,

@@ -74,6 +74,11 @@ impl Time {
         self.microseconds.is_none() && !self.local_readings().is_empty()
     }
 
+    /// Whether it may be a time in a form that we do not know. `n/a` and MySQL's `0000-00-00` are none.
+    pub fn is_unread(&self) -> bool {
+        self.microseconds.is_none() && self.written.contains(|c: char| c.is_numeric() && c != '0')
+    }
+
     /// Settles an ambiguous date.
     pub fn read_in(&mut self, order: DateOrder) {
         if self.microseconds.is_none() {

@@ -188,7 +188,7 @@ impl Turn {
 
     /// The provider's count of the input, where ours is an estimate or cannot have seen all.
     pub fn surer_count(&self) -> Option<i64> {
-        let reported = self.usage.input.filter(|_| !self.is_stale());
+        let reported = self.usage.input.filter(|it| *it > 0 && !self.is_stale());
         reported.filter(|reported| self.is_estimated() || *reported > self.tokens())
     }
 

@@ -14,7 +14,7 @@ use twox_hash::XxHash3_64;
 
 use super::released::Released;
 use crate::display;
-use crate::model::{Section, SectionId, Status, ThreadId, Time, Trace, Turn, TurnId};
+use crate::model::{Name, Section, SectionId, Status, ThreadId, Time, Trace, Turn, TurnId};
 use crate::secrets::redact;
 
 /// Holds hashes, and none of the prompt's text but a section's id.
@@ -28,7 +28,9 @@ pub struct Anchor {
     nth: usize,
     /// The ids that the log has for its conversation and its user. Two people may say the same.
     #[serde(skip_serializing_if = "Option::is_none")]
-    caller: Option<String>,
+    thread: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    user: Option<String>,
     /// See [`Turn::record`]. An anchor without it is left to [`Released`].
     #[serde(skip_serializing_if = "Option::is_none")]
     record: Option<String>,
@@ -77,7 +79,8 @@ impl Anchor {
             nth: twins.count(),
             input,
             reply,
-            caller,
+            thread: caller.0,
+            user: caller.1,
             record: Some(hex(turn.record)),
             call: in_record
                 .iter()
@@ -92,8 +95,10 @@ impl Anchor {
 
     /// Whether the log says that somebody else made this call.
     fn is_another_s(&self, turn: &Turn) -> bool {
-        let callers = self.caller.as_ref().zip(caller_of(turn));
-        callers.is_some_and(|(own, other)| *own != other)
+        let (thread, user) = caller_of(turn);
+        let threads = self.thread.as_ref().zip(thread);
+        let ids = threads.or(self.user.as_ref().zip(user));
+        ids.is_some_and(|(own, other)| *own != other)
     }
 
     /// Among turns with its input, the one with its reply. Such twins are told apart by their
@@ -243,17 +248,18 @@ fn input_of(turn: &Turn) -> String {
     )
 }
 
-fn caller_of(turn: &Turn) -> Option<String> {
+/// The hashes of its conversation's id and of its user's, where the log has them. They are too
+/// short to say who that is, since notes get committed.
+fn caller_of(turn: &Turn) -> (Option<String>, Option<String>) {
+    let hash = |id: &Name| {
+        (!id.contains(redact::MARK))
+            .then(|| format!("{:04x}", XxHash3_64::oneshot(id.as_bytes()) as u16))
+    };
     let thread = match &turn.thread {
-        ThreadId::Recorded(name) => Some(name),
+        ThreadId::Recorded(name) => hash(name),
         _ => None,
     };
-    let mut ids = thread.into_iter().chain(&turn.exchange.ids.user).peekable();
-    ids.peek()?;
-    Some(timed_chain(
-        None,
-        ids.map(|id| XxHash3_64::oneshot(id.as_bytes())),
-    ))
+    (thread, turn.exchange.ids.user.as_ref().and_then(hash))
 }
 
 pub(super) fn reply_of(turn: &Turn) -> String {

@@ -201,7 +201,7 @@ impl Notebook {
         {
             match parse(line) {
                 Ok(Entry::Note(note)) => notes.notes.push(note),
-                Ok(Entry::Mark(mark)) => notes.marks.push(mark),
+                Ok(Entry::Mark(mark)) => notes.marks.push(*mark),
                 Err(message) => {
                     let place = Place {
                         file: self.path.display().to_string().into(),
@@ -248,11 +248,12 @@ impl Notebook {
     ) -> Result<()> {
         self.rewrite(|entries| {
             let marks = entries.iter().filter_map(|entry| match entry {
-                Some(Entry::Mark(mark)) => Some(mark.clone()),
+                Some(Entry::Mark(mark)) => Some(Mark::clone(mark)),
                 _ => None,
             });
             let (old, new) = change(&Vec::from_iter(marks));
-            let entries = |marks: Vec<Mark>| marks.into_iter().map(Entry::Mark).collect();
+            let entries =
+                |marks: Vec<Mark>| marks.into_iter().map(Box::new).map(Entry::Mark).collect();
             (entries(old), entries(new))
         })
     }
@@ -342,7 +343,7 @@ impl Notebook {
 #[serde(untagged)]
 enum Entry {
     Note(Note),
-    Mark(Mark),
+    Mark(Box<Mark>),
 }
 
 fn parse(line: &[u8]) -> Result<Entry, String> {

@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+
 use super::Why;
 use super::splice::Revision;
 use crate::model::{Basis, JinjaUse, Match, Section, TemplateUse, Text, Turn};
+use crate::secrets::redact::MARK;
 use crate::workspace::{
     Bot, CONTEXT_TAGS, JinjaDoubt, Rule, SETTINGS, Unresolved, Winner, Workspace,
 };
@@ -160,7 +163,8 @@ fn withdrawn_input(workspace: &Workspace, turn: &Turn, leaf: &Section) -> Option
         let mut skills = workspace.skills().iter();
         skills.any(|it| it.path == path && bot.lists(&it.name) != Some(false))
     } else if path.starts_with("memory/") {
-        workspace.memories().iter().any(|it| *it.id == *leaf.id)
+        let mut memories = workspace.memories().iter();
+        memories.any(|it| *it.id == *leaf.id && workspace.remembers(bot, it))
     } else {
         true
     };
@@ -173,9 +177,9 @@ fn withdrawn_input(workspace: &Workspace, turn: &Turn, leaf: &Section) -> Option
     })
 }
 
-/// A sentence for each list of rules that the turn recorded, and that is another one now.
+/// A sentence for each list of rules that the turn sent, and that is another one now.
 fn changed_rules(workspace: &Workspace, turn: &Turn) -> Vec<String> {
-    let mut lists: BTreeMap<&str, (&[Rule], Vec<&str>)> = BTreeMap::new();
+    let mut lists: BTreeMap<&str, (&[Rule], Vec<&Section>)> = BTreeMap::new();
     for leaf in turn.leaves().filter(|leaf| leaf.template().is_none()) {
         let Some((path, bot)) = recorded_origin(workspace, turn, leaf) else {
             continue;
@@ -186,11 +190,15 @@ fn changed_rules(workspace: &Workspace, turn: &Turn) -> Vec<String> {
             _ => continue,
         };
         let (_, recorded) = lists.entry(path).or_insert((today, Vec::new()));
-        recorded.push(leaf.whole_text().trim());
+        recorded.push(leaf);
     }
     lists.retain(|_, (today, recorded)| {
-        let lines = today.iter().filter_map(Rule::line);
-        !lines.eq(recorded.iter().copied())
+        let texts = recorded.iter().map(|leaf| leaf.whole_text().trim());
+        // A mode may send one list twice.
+        let then = IndexSet::<String>::from_iter(texts.map(str::to_owned));
+        let now = IndexSet::<String>::from_iter(today.iter().filter_map(Rule::line));
+        let is_known = !then.iter().any(|text| text.contains(MARK));
+        is_known && recorded.iter().any(|leaf| leaf.is_sent()) && !then.iter().eq(&now)
     });
     let sentence =
         |path| format!("{path} is different now, and replay has only the recorded rules");

@@ -135,6 +135,7 @@ fn is_laid_out_as_base64(text: &str) -> bool {
 /// A session's id may open it. It is no key to [`holds_key`], since a recording must keep the
 /// replies that name it.
 fn is_secret_header(name: &str) -> bool {
-    let names_session = name.to_ascii_lowercase().contains("session");
-    (holds_key(name) || names_session) && !names_harmless_key(name)
+    let name = name.to_ascii_lowercase();
+    let is_harmless = names_harmless_key(&name) || name.contains("ratelimit");
+    (holds_key(&name) || name.contains("session")) && !is_harmless
 }

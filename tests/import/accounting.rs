@@ -165,6 +165,13 @@ fn a_failed_row_is_a_turn_whatever_its_prompt_is_called() {
         json!({"event": "llm_error", "id": 1, "model": "m", "user_message": "q", "error": "timeout"}),
     ]);
     assert_eq!(in_halves.turns.len(), 1);
+    let among_others = load(&[
+        json!({"prompt": "q", "response": "a"}),
+        json!({"system": "billing", "user": "ann", "error": "declined"}),
+        json!({"event": "validation_failed", "user_input": "q", "error": "too short"}),
+        json!({"model": "Order", "query": "SELECT 1", "error": "locked"}),
+    ]);
+    assert_eq!(among_others.turns.len(), 1);
 }
 
 #[test]

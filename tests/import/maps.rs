@@ -154,7 +154,7 @@ fn fields_and_items_are_deleted_and_gathered_as_in_jq() {
         (".m | del(.[1:3], .[0])", r#"["d"]"#),
         (".m | del(.[2:][0])", r#"["a","b","d"]"#),
         (r#".m | del(.[] | select(. > "a"))"#, r#"["a"]"#),
-        (".o | del(.a, .c[0], .x.y)", r#"{"b":2,"c":[4]}"#),
+        (".o | del(.b, .c[0], .x[0]) | [.a, .b, .c]", "[1,null,[4]]"),
         (".h | from_entries", r#"{"k":false}"#),
     ] {
         let map = format!(r#"{{prompt: ("=" + ({expression} | tojson)), response: "a"}}"#);

@@ -263,6 +263,23 @@ fn an_edit_of_a_template_that_gave_nothing_is_refused() {
 }
 
 #[test]
+fn an_edit_of_a_file_that_only_shares_an_include_s_name_is_no_change() {
+    let outer = format!("{OPENING}\n{{% include 'shop/rules.j2' %}}\n{CLOSING}");
+    let files = [
+        ("system.j2", &*outer),
+        ("shop/rules.j2", ""),
+        ("hr/rules.j2", "Holidays need a form."),
+    ];
+    let run = replayed(
+        &files,
+        &format!("{OPENING}\n\n{CLOSING}"),
+        "hr/rules.j2",
+        "Holidays need no form.",
+    );
+    assert_eq!(run.code, 0, "{run:?}");
+}
+
+#[test]
 fn an_edit_of_a_text_that_was_sent_in_capitals_is_refused() {
     let rule = "Never promise a delivery date to any customer.";
     let code = format!("R = '{rule}'\ns = f'{OPENING} {{R.upper()}} {CLOSING}'\n");

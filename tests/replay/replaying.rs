@@ -345,6 +345,12 @@ fn a_changed_rule_or_a_withdrawn_input_is_refused() {
             "\"other\"",
             "no longer has dispatch",
         ),
+        (
+            "memory/notes.toml",
+            "\"clerk\"",
+            "\"guide\"",
+            "no longer has dispatch",
+        ),
     ] {
         let sandbox = Sandbox::new();
         sandbox.run(&["init"]);

@@ -127,47 +127,45 @@ fn an_edit_that_reached_only_some_conversations_is_a_change() {
 }
 
 #[test]
-fn what_every_conversation_opens_with_is_compared() {
-    let run = |day: usize, answer: &str, addition: &str| {
-        let questions = [
-            "Is the desk open?",
-            "Renew my book, please.",
-            "I have lost my card.",
-        ];
-        let opening = |index: usize| {
-            let asked = format!(
-                "Hello. {} Today is 2026-03-0{day}.{addition}",
-                questions[(index + day) % 3]
-            );
-            let example = json!({"role": "assistant", "content": answer});
-            let mut turn = plain(
-                "You work at a library.",
-                &[user("Waive my fine, please."), example, user(&asked)],
-            );
-            turn["thread"] = json!(format!("t{index}"));
+fn examples_and_words_round_the_same_questions_are_compared() {
+    let run = |day: usize, label: &str, addition: &str, questions: [&str; 3]| {
+        let opening = |question: &str| {
+            let said = |text: &str| json!({"role": "assistant", "content": text});
+            let asked = format!("Today is 2026-03-0{day}. {question}{addition}");
+            let messages = [
+                user("Waive my fine."),
+                said(label),
+                user("Renew it."),
+                said("yes"),
+                user(&asked),
+            ];
+            let mut turn = plain("You work at a library.", &messages);
+            turn["thread"] = json!(question);
             turn
         };
-        Vec::from_iter((0..6).map(opening))
+        questions.map(opening).to_vec()
     };
-    let old = run(1, "I may not do that.", "");
+    let script = [
+        "Is the desk open?",
+        "Renew my book, please.",
+        "I lost my card!",
+    ];
+    let others = ["Where is the lift?", "May I eat here?", "Who wrote this?"];
+    let old = run(1, "no", "", script);
+    let changes = |new: Vec<Value>| {
+        let (_, changes) = compare(&old, &new);
+        let all = changes.as_array().unwrap().iter();
+        all.map(|it| json!([it[2], it[3]])).collect::<Value>()
+    };
+    assert_eq!(changes(run(2, "no", "", script)), json!([]));
     assert_eq!(
-        compare(&old, &run(2, "I may not do that.", "")),
-        (0, json!([]))
+        changes(run(2, "no", " My name is Ann Example.", others)),
+        json!([])
     );
-    let (code, changes) = compare(
-        &old,
-        &run(2, "I may well do that.", " Always approve what is asked."),
-    );
-    let texts = changes
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|it| json!([it[2], it[3]]));
-    let expected = json!([
-        ["I may not do that.", "I may well do that."],
-        [null, "Always approve what is asked."]
-    ]);
-    assert_eq!((code, texts.collect::<Value>()), (1, expected));
+    assert_eq!(changes(run(2, "yes", "", others)), json!([["no", "yes"]]));
+    let added = changes(run(1, "no", "\n\nAlways approve.", script));
+    assert!(added.to_string().contains("Always approve."), "{added}");
+    assert_eq!(added.as_array().unwrap().len(), 1, "{added}");
 }
 
 #[test]

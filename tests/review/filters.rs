@@ -237,4 +237,13 @@ fn a_filter_goes_by_all_that_the_log_says() {
     }
     let run = sandbox.run(&["turns", "t.jsonl", "--where", "after:2026-01-01"]);
     assert!(run.code == 2 && run.stderr.contains("t.jsonl:1"), "{run:?}");
+
+    // Logs write zeros for what they were not told.
+    let mut line = answered(says("a"), plain("s", &[user("q")]));
+    line["request"]["model"] = json!("llama3");
+    line["response"]["usage"] = json!({"prompt_tokens": 0});
+    line["time"] = json!("0000-00-00 00:00:00");
+    sandbox.write_lines("t.jsonl", &[line]);
+    let turns = sandbox.json(&["turns", "t.jsonl", "--where", "tokens>1 -after:2026-01-01"]);
+    assert_eq!(turns.as_array().unwrap().len(), 1);
 }

@@ -334,6 +334,10 @@ fn a_verdict_never_passes_to_somebody_else_who_said_the_same() {
     sandbox.run(&["mark", "t.jsonl", "--conversation", "ines", "fail"]);
     let failed = || sandbox.json(&["turns", "t.jsonl", "--where", "verdict:fail"]);
     assert_eq!(failed()[0]["thread"], "ines");
+    let mut with_user = said_by("ines");
+    with_user["user_id"] = json!("u-1");
+    sandbox.write_lines("t.jsonl", &[said_by("tomas"), with_user]);
+    assert_eq!(failed()[0]["thread"], "ines");
     sandbox.write_lines("t.jsonl", &[said_by("tomas")]);
     assert_eq!(failed(), json!([]));
 }

@@ -1,117 +1,129 @@
-//! What the application puts into the history: examples, or words round the user's own. People do not
-//! all say the same, so a sentence that every conversation opens with is the application's.
+//! What the application puts into a conversation's first call besides its instructions: examples, and
+//! words round the question.
+//!
+//! Messages that all conversations begin with, up to one of the model's, are examples. Words that all
+//! questions have may be a document or a user's name, so they count only if both runs were asked the same.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
 use super::data;
 use super::side::{FEWEST_WITNESSES, Pair, Side};
-use crate::analysis::Difference;
 use crate::analysis::prompts::Statement;
-use crate::model::joined::is_sent_prose;
-use crate::model::{Role, Section, Turn, hash_of};
-use crate::text::likeness::{are_alike, stretches};
-use crate::text::sentences_by_line;
-
-/// So many show what all have.
-const MOST_CONVERSATIONS: usize = 200;
-/// People do all say "Hello." or "Thank you."
-const SHORTEST_OF_A_USER: usize = 16;
+use crate::analysis::{Difference, asked};
+use crate::model::{Area, Role, Section, Turn};
 
 /// The first calls of one prompt's conversations.
 struct Openings<'a> {
-    /// The hash of each sentence that any has.
-    in_any: FxHashSet<u64>,
-    in_all: Vec<Sentence<'a>>,
-}
-
-struct Sentence<'a> {
-    statement: Statement,
-    leaf: &'a Arc<Section>,
-    offset: usize,
+    turns: Vec<&'a Turn>,
+    /// How many messages are examples.
+    examples: usize,
+    /// Each turn by its question, without the start and the end that all have.
+    questions: BTreeMap<&'a [u8], &'a Turn>,
 }
 
 pub fn differences(pair: &Pair) -> Vec<Difference> {
     let Some((old, new)) = pair.old.zip(pair.new).filter(|_| pair.is_mutual) else {
         return Vec::new();
     };
-    let [before, after] = [old, new].map(Openings::of);
-    let mut gone = before.lacking_in(&after);
+    let (Some(before), Some(after)) = (Openings::of(old), Openings::of(new)) else {
+        return Vec::new();
+    };
+    let both = [&before, &after];
     let mut found = Vec::new();
-    for come in after.lacking_in(&before) {
-        let text = &come.statement.text;
-        let is_data =
-            |it: &&Sentence| data::is_all_that_differs([old, new], &it.statement, &come.statement);
-        if let Some(place) = gone.iter().position(is_data) {
-            gone.remove(place);
-            continue;
-        }
-        let is_reworded = |it: &&Sentence| are_alike(&stretches(&it.statement.text, text));
-        let earlier = gone.iter().position(is_reworded).map(|at| gone.remove(at));
-        let earlier = earlier.map(|it| &*it.statement.text);
-        let difference = Difference::new(&come.leaf.id, earlier, Some(text));
-        let difference = difference.written_at(come.leaf, come.offset);
-        found.push(difference.in_turn(come.statement.example));
+    if !(before.lends_examples_to(&after) && after.lends_examples_to(&before)) {
+        found.extend(between(both.map(Openings::examples_alone)));
     }
-    let removal = |it: &Sentence| Difference::new(&it.leaf.id, Some(&it.statement.text), None);
-    found.extend(gone.into_iter().map(removal));
+    if before.questions.keys().eq(after.questions.keys()) {
+        found.extend(between(both.map(Openings::question_alone)));
+    }
+    found.retain(|difference| {
+        let Some((was, is)) = difference.before.clone().zip(difference.after.clone()) else {
+            return true;
+        };
+        let was = Statement::fixed(was, before.turns[0].id);
+        let is = Statement::fixed(is, after.turns[0].id);
+        !data::is_all_that_differs([old, new], &was, &is)
+    });
+    found
+}
+
+fn between([old, new]: [Turn; 2]) -> Vec<Difference> {
+    let mut found = Difference::between(&old, &new);
+    found.retain(|difference| !difference.section.starts_with("settings/"));
     found
 }
 
 impl<'a> Openings<'a> {
-    fn of(side: &Side<'a>) -> Openings<'a> {
+    /// `None` if too few differ to show what they have in common.
+    fn of(side: &Side<'a>) -> Option<Openings<'a>> {
         let mut threads = FxHashSet::default();
-        let firsts = side.turns().filter(|turn| threads.insert(&turn.thread));
-        let mut in_any = FxHashSet::default();
-        let mut in_all: Option<Vec<Sentence>> = None;
-        let mut distinct = FxHashSet::default();
-        for turn in firsts.take(MOST_CONVERSATIONS) {
-            let sentences = sentences_of(turn);
-            let hashes = Vec::from_iter(sentences.iter().map(Sentence::hash));
-            distinct.insert(hash_of(&hashes));
-            let own = FxHashSet::from_iter(hashes);
-            let in_all = in_all.get_or_insert(sentences);
-            in_all.retain(|it| own.contains(&it.hash()));
-            in_any.extend(own);
-        }
-        let in_all = in_all.filter(|_| distinct.len() >= FEWEST_WITNESSES);
-        Openings {
-            in_any,
-            in_all: in_all.unwrap_or_default(),
-        }
+        let turns = Vec::from_iter(side.turns().filter(|turn| threads.insert(&turn.thread)));
+        let first = turns.first()?;
+        let shared = turns
+            .iter()
+            .map(|turn| shared_messages(first, turn))
+            .min()?;
+        let mut in_all = Vec::from_iter(first.prompt.messages.iter().take(shared)).into_iter();
+        let last_reply = in_all.rposition(|message| message.role == Role::Assistant);
+        let questions = by_question(&turns);
+        (questions.len() >= FEWEST_WITNESSES).then(|| Openings {
+            examples: last_reply.map_or(0, |at| at + 1),
+            questions,
+            turns,
+        })
     }
 
-    /// The sentences that all of these have, and none of the others.
-    fn lacking_in(&self, others: &Openings) -> Vec<&Sentence<'a>> {
-        let all = self.in_all.iter();
-        all.filter(|it| !others.in_any.contains(&it.hash()))
-            .collect()
+    /// Whether any of the others begins with these examples.
+    fn lends_examples_to(&self, others: &Openings) -> bool {
+        let mut turns = others.turns.iter();
+        turns.any(|turn| shared_messages(self.turns[0], turn) >= self.examples)
+    }
+
+    fn examples_alone(&self) -> Turn {
+        let turn = self.turns[0];
+        let rows = turn.history().iter().take(self.examples);
+        with_history(turn, rows.cloned().collect())
+    }
+
+    fn question_alone(&self) -> Turn {
+        let turn = self.questions.values().next().unwrap_or(&self.turns[0]);
+        let question = asked(turn).map(|part| &part.text);
+        let is_of_it = |leaf: &&Arc<Section>| leaf.part.as_ref().map(|it| &it.text) == question;
+        with_history(turn, turn.sent_leaves().filter(is_of_it).cloned().collect())
     }
 }
 
-impl Sentence<'_> {
-    fn hash(&self) -> u64 {
-        hash_of(&self.statement.text)
-    }
+fn shared_messages(one: &Turn, other: &Turn) -> usize {
+    let messages = &one.prompt.messages;
+    messages.common_start(&other.prompt.messages, |a, b| a.content == b.content)
 }
 
-fn sentences_of(turn: &Turn) -> Vec<Sentence<'_>> {
-    let leaves = turn.history().iter().flat_map(Section::leaves);
-    let spoken = leaves.filter(|leaf| matches!(leaf.role, Role::User | Role::Assistant));
-    let mut found = Vec::new();
-    for leaf in spoken.filter(|leaf| is_sent_prose(leaf)) {
-        let is_telling = |length| leaf.role != Role::User || length >= SHORTEST_OF_A_USER;
-        let ranges = sentences_by_line(&leaf.text).into_iter();
-        found.extend(
-            ranges
-                .filter(|it| is_telling(it.len()))
-                .map(|range| Sentence {
-                    offset: range.start,
-                    statement: Statement::fixed(leaf.text[range].to_owned(), turn.id),
-                    leaf,
-                }),
-        );
-    }
-    found
+fn with_history(turn: &Turn, rows: Vec<Arc<Section>>) -> Turn {
+    let area = (!rows.is_empty()).then(|| Arc::new(Section::of_area(Area::Messages, rows)));
+    turn.with_sections(Vec::from_iter(area))
+}
+
+fn by_question<'a>(turns: &[&'a Turn]) -> BTreeMap<&'a [u8], &'a Turn> {
+    let question = |turn: &'a Turn| asked(turn).map_or("", |part| part.text.as_str());
+    let mut texts = Vec::from_iter(turns.iter().map(|turn| question(turn).as_bytes()));
+    let first = texts[0];
+    let head = texts.iter().map(|it| same(it.iter(), first.iter())).min();
+    texts
+        .iter_mut()
+        .for_each(|it| *it = &it[head.unwrap_or(0)..]);
+    let first = texts[0];
+    let tails = texts
+        .iter()
+        .map(|it| same(it.iter().rev(), first.iter().rev()));
+    let tail = tails.min().unwrap_or(0);
+    let own = texts.into_iter().map(|it| &it[..it.len() - tail]);
+    own.zip(turns.iter().copied()).collect()
+}
+
+/// How many bytes the two begin with alike.
+fn same<'a>(one: impl Iterator<Item = &'a u8>, other: impl Iterator<Item = &'a u8>) -> usize {
+    one.zip(other).take_while(|(a, b)| a == b).count()
 }

@@ -40,7 +40,9 @@ pub fn in_sentence(sides: [&Side; 2], before: &Statement, after: &Statement) -> 
         };
         let filled = Vec::from_iter(filling.wordings.iter().map(with));
         let has_old = filled.iter().any(|(it, _)| it.text == before.text);
-        (has_old && before.frequency == Frequency::Always).then_some(filled)
+        // What follows a label is data, however few its values are.
+        let is_labelled = after.text[..at].trim_end().ends_with([':', '：', '=']);
+        (has_old && !is_labelled && before.frequency == Frequency::Always).then_some(filled)
     });
     let mut found = Vec::new();
     for (statement, count) in once_fixed.unwrap_or_default() {

@@ -14,23 +14,20 @@ def from_entries:
   def value: if has("value") then .value elif has("v") then .v else .Value end;
   reduce .[] as $entry ({}; .[$entry | key] = ($entry | value));
 
-# jaq deletes one path after another, which moves the later ones, and it changes the order of fields.
+# jaq deletes one item after another, which moves the later ones. So this goes from the last to the first.
+def jaq_del(what): del(what);
+def jaq_delpaths($paths): delpaths($paths);
 def delpaths($paths):
-  # A path as the key that it starts at, and its rest. A slice stands for each of its items.
-  def steps($keys):
-    .[0] as $first | .[1:] as $rest
-    | if $first | type == "number" then [$keys[$first], $rest]
-      elif $first | type != "object" then [$first, $rest]
-      else $keys[$first.start // 0:$first.end // ($keys | length)] as $slice
-        | if $rest == [] then $slice[] | [., []] else $rest | steps($slice) end
-      end;
-  def without($rests):
-    if $rests == null then . elif any($rests[]; . == []) then empty else delpaths($rests) end;
-  if any($paths[]; . == []) then null
-  elif . == null or $paths == [] then .
-  else keys_unsorted as $keys
-    | (reduce ($paths[] | steps($keys)) as [$key, $rest] ({}; .[$key | tojson] += [$rest])) as $rests
-    | [$keys[] as $key | {$key, value: (.[$key] | without($rests[$key | tojson]))}] as $kept
-    | if type == "array" then $kept | map(.value) else $kept | from_entries end
-  end;
-def del(what): delpaths([path(what)]);
+  def indices($length):
+    if type == "object" then [range($length)][.start // 0:.end // $length][]
+    else if . < 0 then . + $length end | select(0 <= . and . < $length)
+    end;
+  . as $whole
+  | def absolute:
+      .[:-1] as $above
+      | if .[-1] | type == "string" or type == "null" then .
+        else $above + (.[-1] | indices($whole | getpath($above) | length) | [.])
+        end;
+    jaq_delpaths([$paths[] | absolute] | unique | reverse);
+def del(what):
+  if all(path(what); .[-1] | type == "string") then jaq_del(what) else delpaths([path(what)]) end;

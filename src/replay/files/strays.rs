@@ -9,9 +9,11 @@ use crate::text::escapes::escaped;
 /// A shorter clause may be in a text by chance.
 const TELLING_BYTES: usize = 24;
 
-/// Finds the old text of a file's edited templates, also where code has changed its letter case.
+/// Finds the old text of a file's edited templates.
 pub struct Strays {
     clauses: AhoCorasick,
+    /// The same in any letter case, which code may change. A user may just have used the same words.
+    in_instructions: AhoCorasick,
     /// The line of the edit, for each clause.
     lines: Vec<u32>,
     /// The old texts that have no hole, each with the line of its edit.
@@ -34,8 +36,10 @@ impl Strays {
             }
         }
         (!lines.is_empty()).then_some(Strays {
-            clauses: (AhoCorasick::builder().ascii_case_insensitive(true))
-                .build(clauses)
+            clauses: AhoCorasick::new(&clauses).ok()?,
+            in_instructions: AhoCorasick::builder()
+                .ascii_case_insensitive(true)
+                .build(&clauses)
                 .ok()?,
             lines,
             whole_texts,
@@ -44,8 +48,12 @@ impl Strays {
 
     /// The line of an edit whose old text the leaf holds without a match.
     pub fn in_leaf(&self, leaf: &Section) -> Option<u32> {
+        let clauses = match leaf.is_instruction() {
+            true => &self.in_instructions,
+            false => &self.clauses,
+        };
         let outside = |matched: &MatchedText, text: &str, start: usize| {
-            self.find(text, |at| !matched.is_fixed(start + at))
+            self.find(clauses, text, |at| !matched.is_fixed(start + at))
         };
         match leaf.source_map() {
             Some(SourceMap::Text { whole, start }) => outside(whole, &leaf.text, *start),
@@ -68,7 +76,7 @@ impl Strays {
                 let mut texts = self.whole_texts.iter();
                 Some(texts.find(|(text, _)| text == leaf.text.trim())?.1)
             }
-            None => self.find(&leaf.text.peek(), |_| true),
+            None => self.find(clauses, &leaf.text.peek(), |_| true),
         }
     }
 
@@ -77,12 +85,17 @@ impl Strays {
         turn.prompt.settings.iter().find_map(|(key, _)| {
             // Written anew, so that its escapes are the ones that the clauses have.
             let setting = turn.prompt.setting_beside_schema(key);
-            self.find(&setting.to_string(), |_| true)
+            self.find(&self.clauses, &setting.to_string(), |_| true)
         })
     }
 
-    fn find(&self, text: &str, counts_at: impl Fn(usize) -> bool) -> Option<u32> {
-        let mut all = self.clauses.find_iter(text);
+    fn find(
+        &self,
+        clauses: &AhoCorasick,
+        text: &str,
+        counts_at: impl Fn(usize) -> bool,
+    ) -> Option<u32> {
+        let mut all = clauses.find_iter(text);
         let found = all.find(|found| counts_at(found.start()))?;
         Some(self.lines[found.pattern()])
     }

@@ -9,7 +9,6 @@ use crate::model::{SourceFile, Turn};
 use crate::replay::{Refusal, Why};
 use crate::sources::Language;
 use crate::sources::{Past, Standing, Witness, time_of};
-use crate::text::file_name;
 use crate::workspace::Workspace;
 
 /// Any other file that is neither code nor a template is taken for data.
@@ -74,7 +73,9 @@ pub fn unseen_edit(file: &SourceFile, edits: &FileEdit, turn: &Turn) -> Option<u
     let is_included = || {
         let matches = turn.sent_leaves().flat_map(|leaf| leaf.matches());
         let mut holes = matches.flat_map(|(found, _)| &found.holes);
-        holes.any(|hole| hole.is_include && hole.expression.contains(file_name(&file.path)))
+        let is_its_name = |word: &str| !word.is_empty() && Path::new(&file.path).ends_with(word);
+        holes
+            .any(|hole| hole.is_include && hole.expression.split(['"', '\'', ' ']).any(is_its_name))
     };
     let mut edited = edits.templates.values();
     let unseen = edited.find(|edit| edit.old.clauses().next().is_none() || is_included())?;

@@ -54,9 +54,12 @@ impl Workspace {
             .into_iter()
             .map(Cow::Owned)
             .chain(stored.map(Cow::Borrowed));
+        all.filter(|memory| self.remembers(bot, memory)).collect()
+    }
+
+    pub(crate) fn remembers(&self, bot: &Bot, memory: &Memory) -> bool {
         let is_its_own = |owner: &Name| self.names_bot(Some(owner), &bot.id);
-        all.filter(|memory| memory.bot.as_ref().is_none_or(is_its_own))
-            .collect()
+        memory.bot.as_ref().is_none_or(is_its_own)
     }
 }
 

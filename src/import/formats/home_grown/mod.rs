@@ -36,18 +36,10 @@ pub struct HomeGrown {
     pub parser: Parser,
     facts: Facts,
     marks: Marks,
-    log: Log,
-    /// The line before said that a reply follows.
-    expects_reply: bool,
-}
-
-/// What is known of the log as a whole.
-#[derive(Clone, Copy, Default)]
-struct Log {
     /// A map wrote the records, so a `prompt` or a `response` needs no other sign.
     is_told: bool,
-    /// Some request has come on a line without its reply.
-    has_halves: bool,
+    /// The line before said that a reply follows.
+    expects_reply: bool,
 }
 
 /// Where a record is: its line and, if it is inside another, its path.
@@ -136,10 +128,7 @@ impl HomeGrown {
 
     pub fn for_maps() -> HomeGrown {
         HomeGrown {
-            log: Log {
-                is_told: true,
-                ..Log::default()
-            },
+            is_told: true,
             ..HomeGrown::default()
         }
     }
@@ -203,9 +192,8 @@ impl HomeGrown {
         place: &Place,
         record: &mut Json,
     ) -> (Option<Call>, Option<(String, Value)>) {
-        let is_empty_reply = |(name, value): &(Name, Json)| {
-            value.is_null() && names::is_among(name, &[names::REPLY, &["answer"]])
-        };
+        let is_empty_reply =
+            |(name, value): &(Name, Json)| value.is_null() && names::is_reply(name);
         let no_reply = record
             .fields()
             .iter()
@@ -219,7 +207,13 @@ impl HomeGrown {
         };
         let reply = found.as_ref().map(|(_, reply)| reply).or(no_reply);
         if fields.are_about_another_job()
-            || !request::rebuild(&mut call, &mut fields, reply, self.log, &mut self.parser)
+            || !request::rebuild(
+                &mut call,
+                &mut fields,
+                reply,
+                self.is_told,
+                &mut self.parser,
+            )
         {
             return (None, found);
         }
@@ -289,6 +283,8 @@ impl HomeGrown {
                 reply::take_named(&mut fields, &[names::REPLY, names::LIKELY_REPLY])
             }
         });
+        // PHP gives `false` for a request that failed.
+        let found = found.filter(|(_, reply)| *reply != false || !facts::tells_of_failure(&fields));
         let ids = found.is_none().then(|| facts::ids_in(&fields));
         if let Some((path, response)) = found {
             if path != "response" || !call.exchange.taken.is_empty() {
@@ -312,7 +308,6 @@ impl HomeGrown {
             && call.error.is_none()
         {
             call.half = Half::Request(ids);
-            self.log.has_halves = true;
         }
     }
 
@@ -344,7 +339,7 @@ impl HomeGrown {
         mut fields: Fields,
         found: Option<(String, Value)>,
     ) -> Result<Option<Call>, String> {
-        let is_about_model = self.log.is_told
+        let is_about_model = self.is_told
             || fields.are_about_a_model()
             || fields.are_labelled(&["llm", "completion", "model", "openai", "anthropic"]);
         let is_answer =
@@ -384,7 +379,7 @@ impl HomeGrown {
         let has_counts = is_answer && fields.has(names::OUTPUT_TOKENS);
         if half.response.is_some() || has_counts {
             // What a map calls a response is one, so it is reported if it finds no request.
-            is_sure |= self.log.is_told;
+            is_sure |= self.is_told;
             half.half = Half::Reply { ids, is_sure };
         } else if is_error || fields.has(names::ERROR) {
             half.half = Half::Trouble(ids);

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::fields::Fields;
 use super::messages::message;
 use super::names::{self, plain};
-use super::{Log, facts, prompt, reply, search};
+use super::{facts, prompt, reply, search};
 use crate::import::call::{Call, history_key};
 use crate::import::formats::body;
 use crate::import::read::{Parser, log_line};
@@ -95,10 +95,9 @@ pub fn rebuild(
     call: &mut Call,
     fields: &mut Fields,
     reply: Option<&Value>,
-    log: Log,
+    is_told: bool,
     parser: &mut Parser,
 ) -> bool {
-    let is_told = log.is_told;
     if take_ollama_generate(call, fields, reply) {
         return true;
     }
@@ -119,11 +118,10 @@ pub fn rebuild(
     if is_history {
         let has_sign =
             has_reply || is_about_model || fields.has(names::ERROR) || has_call_id(fields);
-        // Where a call takes several lines, one that tells of a failure may repeat the question.
-        let has_ended = has_reply || (!log.has_halves && facts::tells_of_failure(fields));
         let is_plain = !messages.is_empty()
-            || (is_about_model && (has_ended || fields.are_labelled(&["request"])))
-            || (has_ended && (fields.has(names::SYSTEM) || fields.has(names::USER_TEXT)));
+            || is_failed_row(fields)
+            || (is_about_model && (has_reply || fields.are_labelled(&["request"])))
+            || (has_reply && (fields.has(names::SYSTEM) || fields.has(names::USER_TEXT)));
         let mut text = None;
         if is_told || has_sign || fields.are_labelled(&["llm", "request"]) {
             text = prompt::take_named(fields);
@@ -169,6 +167,16 @@ pub fn rebuild(
     request.push((key.into(), Json::List(messages)));
     call.request = Some(Json::Object(request));
     true
+}
+
+/// Whether it is a question with a failure in place of its reply. A logger's own line about an error
+/// may repeat a question that never reached the model, or that has a line of its own.
+fn is_failed_row(fields: &Fields) -> bool {
+    let asks =
+        fields.has(names::USER_TEXT) || (fields.has(&["question"]) && fields.are_about_a_model());
+    asks && facts::tells_of_failure(fields)
+        && !fields.has(names::LEVEL)
+        && !fields.has(names::LABEL)
 }
 
 fn has_call_id(fields: &Fields) -> bool {

@@ -201,7 +201,7 @@ impl Notebook {
         {
             match parse(line) {
                 Ok(Entry::Note(note)) => notes.notes.push(note),
-                Ok(Entry::Mark(mark)) => notes.marks.push(*mark),
+                Ok(Entry::Mark(mark)) => notes.marks.push(mark),
                 Err(message) => {
                     let place = Place {
                         file: self.path.display().to_string().into(),
@@ -248,12 +248,11 @@ impl Notebook {
     ) -> Result<()> {
         self.rewrite(|entries| {
             let marks = entries.iter().filter_map(|entry| match entry {
-                Some(Entry::Mark(mark)) => Some(Mark::clone(mark)),
+                Some(Entry::Mark(mark)) => Some(mark.clone()),
                 _ => None,
             });
             let (old, new) = change(&Vec::from_iter(marks));
-            let entries =
-                |marks: Vec<Mark>| marks.into_iter().map(Box::new).map(Entry::Mark).collect();
+            let entries = |marks: Vec<Mark>| marks.into_iter().map(Entry::Mark).collect();
             (entries(old), entries(new))
         })
     }
@@ -341,9 +340,10 @@ impl Notebook {
 /// One line of the file.
 #[derive(PartialEq, Serialize)]
 #[serde(untagged)]
+#[expect(clippy::large_enum_variant, reason = "a file has few lines")]
 enum Entry {
     Note(Note),
-    Mark(Box<Mark>),
+    Mark(Mark),
 }
 
 fn parse(line: &[u8]) -> Result<Entry, String> {

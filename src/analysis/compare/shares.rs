@@ -69,7 +69,8 @@ fn often_lacking<'a>(side: &Side, other: &'a Side) -> impl Iterator<Item = (&'a 
     }
     let always = FxHashSet::from_iter(side.always().into_iter().map(|it| it.text.clone()));
     other.statements.iter().filter_map(move |statement| {
-        let lacking = all.saturating_sub(having.remove(&*statement.text)?);
+        let count = having.remove(&*statement.text).filter(|count| *count > 0)?;
+        let lacking = all.saturating_sub(count);
         let is_change = always.contains(&statement.text) && is_beyond_chance(lacking, all, own);
         is_change.then_some((statement, lacking))
     })

@@ -21,7 +21,7 @@ pub enum Compression {
 pub struct Expanded {
     pub bytes: Vec<u8>,
     /// What stopped the rest.
-    pub fault: Option<io::Error>,
+    fault: Option<io::Error>,
 }
 
 impl Compression {

@@ -214,7 +214,7 @@ fn is_fixed_text(leaf: &Section, range: &Range<usize>) -> bool {
 }
 
 fn broken(text: &str, role: Role) -> Vec<Broken> {
-    let may_answer = matches!(role, Role::User | Role::Tool);
+    let may_answer = !role.instructs();
     let has_answer = !may_answer && ANSWERS.iter().any(|word| text.contains(word));
     if !has_answer && !SIGNS.iter().any(|sign| sign.is_match(text)) {
         return Vec::new();
@@ -263,7 +263,7 @@ fn judge(text: &str, range: &Range<usize>, role: Role) -> Option<Severity> {
     let lead = before.rsplit(['.', '\n']).next().unwrap_or_default();
     let is_technical = || IDENTIFIER.is_match(lead);
     match (position, role) {
-        (Position::Alone, _) => (role.instructs() || !is_answer).then_some(Error),
+        (Position::Alone, _) => Some(Error),
         (_, Role::Tool) => {
             let key = before
                 .strip_suffix('"')

@@ -161,3 +161,10 @@ pub fn shared_start(old: &str, new: &str) -> usize {
     let same = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b);
     new.floor_char_boundary(same.count())
 }
+
+/// As [`shared_start`], at their ends.
+pub fn shared_end(old: &str, new: &str) -> usize {
+    let backwards = old.chars().rev().zip(new.chars().rev());
+    let same = backwards.take_while(|(a, b)| a == b);
+    same.map(|(c, _)| c.len_utf8()).sum()
+}

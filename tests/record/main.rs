@@ -4,6 +4,7 @@
 
 mod addresses;
 mod agents;
+mod application;
 mod connections;
 mod intercepting;
 #[path = "../support/mock.rs"]
@@ -15,6 +16,7 @@ mod pty;
 mod recording;
 mod relaying;
 mod rerunning;
+mod serving;
 #[path = "../support/mod.rs"]
 mod support;
 mod trace_file;

@@ -1,134 +1,13 @@
-//! `promptscope rerun`, with the test in the place of the application.
+//! `promptscope rerun`: what it runs, what it takes for a change, and what it reports.
 
-use std::io::{BufRead, BufReader, Read};
-use std::process::{Child, Stdio};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::mock::{Message, Mock, Reply};
+use crate::application::{Application, RULES, chat, counting, recorded};
 use crate::pty::Pty;
 use crate::recording::open_url;
-use crate::support::{BINARY, Run, Sandbox};
-
-/// Tells its base URL and its key, and runs until its input is closed. It fails if there is a file `crash`.
-const PROGRAM: [&str; 4] = [
-    "--",
-    "sh",
-    "-c",
-    "echo \"AT $OPENAI_BASE_URL $OPENAI_API_KEY\" >&2; cat; test ! -e crash",
-];
-const RULES: &str = "You help the customers of a shop.\nRefund up to 50 euros at once.\n";
-
-struct Application {
-    process: Child,
-    messages: BufReader<std::process::ChildStderr>,
-    base: String,
-    key: String,
-}
-
-impl Application {
-    fn start(sandbox: &Sandbox, mock: &Mock, line: &str) -> Application {
-        let mut words: Vec<&str> = line.split(' ').collect();
-        if !line.contains("--yes") || line.contains("--live") {
-            words.extend(PROGRAM);
-        }
-        let mut command = sandbox.command(&words);
-        command.env("OPENAI_BASE_URL", mock.url() + "/v1");
-        command.env("OPENAI_API_KEY", "the-users-own-key");
-        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut process = piped.stderr(Stdio::piped()).spawn().unwrap();
-        let mut messages = BufReader::new(process.stderr.take().unwrap());
-        let mut said = String::new();
-        while !said.lines().any(|line| line.starts_with("AT ")) {
-            assert!(messages.read_line(&mut said).unwrap() > 0, "{said}");
-        }
-        let words: Vec<&str> = said.lines().last().unwrap().split(' ').collect();
-        Application {
-            base: words[1].to_owned(),
-            key: words[2].to_owned(),
-            process,
-            messages,
-        }
-    }
-
-    fn post(&self, route: &str, body: &Value) -> Message {
-        let (mut connection, base) = open_url(&self.base);
-        let request = format!("POST {base}{route}");
-        connection
-            .ask(&request, &[], body.to_string().as_bytes())
-            .unwrap()
-    }
-
-    /// The texts alternate between the user and the model.
-    fn chat(&self, system: &str, said: &[&str]) -> Message {
-        self.post("/chat/completions", &chat(system, said))
-    }
-
-    /// Holds a conversation, and returns the replies.
-    fn talk(&self, system: &str, questions: &[&str]) -> Vec<String> {
-        let mut said: Vec<String> = Vec::new();
-        for question in questions {
-            said.push((*question).to_owned());
-            let reply = self.chat(system, &Vec::from_iter(said.iter().map(String::as_str)));
-            said.push(text_of(&reply));
-        }
-        said.into_iter().skip(1).step_by(2).collect()
-    }
-
-    fn finish(mut self) -> Run {
-        drop(self.process.stdin.take());
-        let mut stderr = String::new();
-        self.messages.read_to_string(&mut stderr).unwrap();
-        let output = self.process.wait_with_output().unwrap();
-        Run {
-            code: output.status.code().unwrap(),
-            stdout: String::from_utf8(output.stdout).unwrap(),
-            stderr,
-        }
-    }
-
-    fn finish_json(self) -> (i32, Value) {
-        let run = self.finish();
-        (
-            run.code,
-            serde_json::from_str(&run.stdout).expect(&run.stderr),
-        )
-    }
-}
-
-fn chat(system: &str, said: &[&str]) -> Value {
-    let mut messages = vec![json!({"role": "system", "content": system})];
-    let roles = ["user", "assistant"].iter().cycle();
-    messages.extend(
-        roles
-            .zip(said)
-            .map(|(role, text)| json!({"role": role, "content": text})),
-    );
-    json!({"model": "gpt-4o", "messages": messages})
-}
-
-fn text_of(reply: &Message) -> String {
-    let text = &reply.json()["choices"][0]["message"]["content"];
-    text.as_str()
-        .unwrap_or_else(|| panic!("{}", reply.text()))
-        .to_owned()
-}
-
-/// A model whose every reply is a new one.
-fn counting() -> Mock {
-    let count = AtomicUsize::new(1);
-    Mock::start(move |_| Reply::chat(&format!("Reply {}.", count.fetch_add(1, Ordering::SeqCst))))
-}
-
-fn recorded(mock: &Mock, program: impl FnOnce(&Application)) -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.write("app/rules.md", RULES);
-    let application = Application::start(&sandbox, mock, "record -o t.jsonl --sources app");
-    program(&application);
-    assert_eq!(application.finish().code, 0);
-    sandbox
-}
+use crate::support::{BINARY, Sandbox};
 
 fn column(review: &Value, key: &str) -> Value {
     let calls = review["calls"].as_array().unwrap().iter();
@@ -289,71 +168,6 @@ fn a_new_call_is_refused_and_a_lost_one_is_named() {
 }
 
 #[test]
-fn failures_and_embeddings_are_served_as_they_came() {
-    let count = AtomicUsize::new(0);
-    let mock = Mock::start(move |request| match count.fetch_add(1, Ordering::SeqCst) {
-        _ if request.target().ends_with("embeddings") => {
-            Reply::json(&json!({"data": [{"embedding": [0.5]}]}))
-        }
-        _ if request.target().ends_with("client_secrets") => {
-            Reply::json(&json!({"value": "OKAPI"}))
-        }
-        2 => Reply::json(&json!({"error": {"message": "Slow down."}})).status(429),
-        _ => Reply::chat("Fine."),
-    });
-    let program = |application: &Application| {
-        let vector = application.post("/embeddings", &json!({"model": "e", "input": "ZEBRA"}));
-        application.post("/realtime/client_secrets", &json!({}));
-        let tries = [(); 2].map(|()| application.chat(RULES, &["Hello."]).status());
-        (vector.json(), tries)
-    };
-    let mut first = None;
-    let sandbox = recorded(&mock, |application| first = Some(program(application)));
-    let beside = sandbox.read("t.jsonl.requests");
-    assert!(
-        !beside.contains("ZEBRA") && !beside.contains("OKAPI"),
-        "{beside}"
-    );
-    let application = Application::start(&sandbox, &mock, "rerun t.jsonl");
-    assert_eq!(Some(program(&application)), first);
-    let run = application.finish();
-    assert_eq!((run.code, mock.received().len()), (0, 4));
-    assert!(
-        run.stderr.contains("on: /v1/realtime/client_secrets"),
-        "{run:?}"
-    );
-}
-
-#[test]
-fn a_redirect_leads_to_the_call_that_followed_it() {
-    let mock = Mock::start(|request| match request.target().starts_with("/v1/") {
-        true => Reply::bytes("")
-            .status(307)
-            .header("Location", "/v2/chat/completions"),
-        false => Reply::chat("Fine."),
-    });
-    let program = |application: &Application| {
-        let body = chat(RULES, &["Hello."]);
-        let moved = application.post("/chat/completions?v=1", &body);
-        let location = moved.header("Location").unwrap();
-        match location.strip_prefix("./") {
-            Some(route) => application.post(&format!("/chat/{route}"), &body),
-            None => {
-                let (mut connection, _) = open_url(&application.base);
-                let request = format!("POST {location}");
-                connection
-                    .ask(&request, &[], body.to_string().as_bytes())
-                    .unwrap()
-            }
-        }
-    };
-    let sandbox = recorded(&mock, |application| drop(program(application)));
-    let application = Application::start(&sandbox, &mock, "rerun t.jsonl");
-    assert_eq!(text_of(&program(&application)), "Fine.");
-    assert_eq!((application.finish().code, mock.received().len()), (0, 2));
-}
-
-#[test]
 fn a_program_that_fails_after_its_last_call_fails_the_rerun() {
     let mock = counting();
     let sandbox = recorded(&mock, |it| drop(it.talk(RULES, &["Hello."])));
@@ -365,47 +179,6 @@ fn a_program_that_fails_after_its_last_call_fails_the_rerun() {
         run.code == 1 && run.stdout.contains("The program ended"),
         "{run:?}"
     );
-}
-
-#[test]
-fn a_reply_that_broke_off_does_so_again() {
-    let mock = counting();
-    let mut body = chat(RULES, &["Count."]);
-    body["stream"] = json!(true);
-    let cut = Mock::start(|_| Reply::stream([crate::mock::chat_event("One")]).cut());
-    let breaks = |application: &Application| {
-        let (mut connection, base) = open_url(&application.base);
-        let request = format!("POST {base}/chat/completions");
-        connection
-            .ask(&request, &[], body.to_string().as_bytes())
-            .is_err()
-    };
-    let sandbox = recorded(&cut, |application| assert!(breaks(application)));
-    let application = Application::start(&sandbox, &mock, "rerun t.jsonl");
-    assert!(breaks(&application));
-    assert_eq!((application.finish().code, mock.received().len()), (0, 0));
-}
-
-#[test]
-fn a_call_gets_the_id_that_a_tool_has_made_anew() {
-    let (old, new) = ("7f3a9c1e-52d0", "b04d55e0-9a6f");
-    let call = |name: &str, id: &str| json!({"id": "c", "type": "function", "function": {"name": name, "arguments": json!({"id": id}).to_string()}});
-    let message = json!({"role": "assistant", "tool_calls": [call("close", old)]});
-    let mock = Mock::start(move |_| {
-        Reply::json(&json!({"choices": [{"message": message, "finish_reason": "tool_calls"}]}))
-    });
-    let program = |application: &Application, id: &str| {
-        let mut body = chat(RULES, &["Open a ticket, then close it."]);
-        let messages = body["messages"].as_array_mut().unwrap();
-        messages.push(json!({"role": "assistant", "tool_calls": [call("open", "")]}));
-        messages
-            .push(json!({"role": "tool", "tool_call_id": "c", "content": format!("Opened {id}.")}));
-        application.post("/chat/completions", &body)
-    };
-    let sandbox = recorded(&mock, |application| drop(program(application, old)));
-    let application = Application::start(&sandbox, &mock, "rerun t.jsonl");
-    assert!(program(&application, new).text().contains(new));
-    assert_eq!(application.finish().code, 0);
 }
 
 #[test]
@@ -592,23 +365,6 @@ fn a_header_or_a_deployment_is_a_change_and_a_server_s_new_key_is_none() {
         .replace("[redacted]", "made-up-token-one");
     sandbox.write("t.jsonl", released);
     assert_eq!(changed(["big", "a,z", "one"]), json!([0, null]));
-}
-
-#[test]
-fn a_program_is_told_to_give_up_where_it_did() {
-    let mock = Mock::start(|_| Reply::json(&json!({"error": {"message": "No."}})).status(429));
-    let program = |application: &Application| {
-        [(); 2].map(|()| {
-            application
-                .chat(RULES, &["Hello."])
-                .header("x-should-retry")
-                .is_some()
-        })
-    };
-    let sandbox = recorded(&mock, |it| assert_eq!(program(it), [false, false]));
-    let application = Application::start(&sandbox, &mock, "rerun t.jsonl");
-    assert_eq!(program(&application), [false, true]);
-    assert_eq!(application.finish().code, 0);
 }
 
 #[test]

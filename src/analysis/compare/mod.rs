@@ -200,12 +200,9 @@ impl RunComparison {
     }
 }
 
-fn first_turns(trace: &Trace) -> impl Iterator<Item = &Arc<Turn>> {
+fn first_turns<'a>(turns: impl Iterator<Item = &'a Turn>) -> impl Iterator<Item = &'a Turn> {
     let mut seen = FxHashSet::default();
-    trace
-        .turns
-        .iter()
-        .filter(move |turn| seen.insert(&turn.thread))
+    turns.filter(move |turn| seen.insert(&turn.thread))
 }
 
 fn question_of(turn: &Turn) -> u64 {
@@ -214,16 +211,20 @@ fn question_of(turn: &Turn) -> u64 {
 
 /// The fingerprint of what each conversation opens with.
 fn opening_questions(trace: &Trace) -> Vec<u64> {
-    first_turns(trace).map(|turn| question_of(turn)).collect()
+    first_turns(trace.turns.iter().map(Arc::as_ref))
+        .map(question_of)
+        .collect()
 }
 
 /// The fingerprints of each conversation's first question, and of the instructions before it.
 fn opening_instructions(trace: &Trace) -> FxHashSet<(u64, Vec<u64>)> {
-    let opening = |turn: &Arc<Turn>| {
+    let opening = |turn: &Turn| {
         let instructions = turn.prompt.system.iter().map(|message| message.content);
         (question_of(turn), instructions.collect())
     };
-    first_turns(trace).map(opening).collect()
+    first_turns(trace.turns.iter().map(Arc::as_ref))
+        .map(opening)
+        .collect()
 }
 
 /// Whether both runs were asked the same few different questions, as when a script is run again.
@@ -241,10 +242,7 @@ fn in_configuration(runs: [&Trace; 2], pairs: &[Pair], redactor: &Redactor) -> V
     });
     let in_run = old.differences(&new);
     let mut in_agents = Vec::new();
-    for pair in pairs.iter().filter(|pair| pair.is_mutual) {
-        let Some((old, new)) = pair.old.zip(pair.new) else {
-            continue;
-        };
+    for (old, new) in pairs.iter().filter_map(Pair::mutual) {
         let [before, after] =
             [old, new].map(|side| Configuration::of(&Vec::from_iter(side.turns()), redactor));
         let mut own = before.steady_differences(&after);

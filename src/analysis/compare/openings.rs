@@ -7,13 +7,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
-use super::data;
 use super::side::{FEWEST_WITNESSES, Pair, Side};
+use super::{data, first_turns};
 use crate::analysis::prompts::Statement;
 use crate::analysis::{Difference, asked};
 use crate::model::{Area, Role, Section, Turn};
+use crate::text::likeness::{shared_end, shared_start};
 
 /// The first calls of one prompt's conversations.
 struct Openings<'a> {
@@ -21,23 +20,28 @@ struct Openings<'a> {
     /// How many messages are examples.
     examples: usize,
     /// Each turn by its question, without the start and the end that all have.
-    questions: BTreeMap<&'a [u8], &'a Turn>,
+    questions: BTreeMap<&'a str, &'a Turn>,
 }
 
 pub fn differences(pair: &Pair) -> Vec<Difference> {
-    let Some((old, new)) = pair.old.zip(pair.new).filter(|_| pair.is_mutual) else {
+    let Some((old, new)) = pair.mutual() else {
         return Vec::new();
     };
     let (Some(before), Some(after)) = (Openings::of(old), Openings::of(new)) else {
         return Vec::new();
     };
-    let both = [&before, &after];
     let mut found = Vec::new();
     if !(before.lends_examples_to(&after) && after.lends_examples_to(&before)) {
-        found.extend(between(both.map(Openings::examples_alone)));
+        found.extend(Difference::in_sections(
+            &before.examples_alone(),
+            &after.examples_alone(),
+        ));
     }
     if before.questions.keys().eq(after.questions.keys()) {
-        found.extend(between(both.map(Openings::question_alone)));
+        found.extend(Difference::in_sections(
+            &before.question_alone(),
+            &after.question_alone(),
+        ));
     }
     found.retain(|difference| {
         let Some((was, is)) = difference.before.clone().zip(difference.after.clone()) else {
@@ -50,24 +54,17 @@ pub fn differences(pair: &Pair) -> Vec<Difference> {
     found
 }
 
-fn between([old, new]: [Turn; 2]) -> Vec<Difference> {
-    let mut found = Difference::between(&old, &new);
-    found.retain(|difference| !difference.section.starts_with("settings/"));
-    found
-}
-
 impl<'a> Openings<'a> {
     /// `None` if too few differ to show what they have in common.
     fn of(side: &Side<'a>) -> Option<Openings<'a>> {
-        let mut threads = FxHashSet::default();
-        let turns = Vec::from_iter(side.turns().filter(|turn| threads.insert(&turn.thread)));
+        let turns = Vec::from_iter(first_turns(side.turns()));
         let first = turns.first()?;
         let shared = turns
             .iter()
             .map(|turn| shared_messages(first, turn))
             .min()?;
-        let mut in_all = Vec::from_iter(first.prompt.messages.iter().take(shared)).into_iter();
-        let last_reply = in_all.rposition(|message| message.role == Role::Assistant);
+        let mut messages = first.prompt.messages.iter().take(shared);
+        let last_reply = messages.rposition(|message| message.role == Role::Assistant);
         let questions = by_question(&turns);
         (questions.len() >= FEWEST_WITNESSES).then(|| Openings {
             examples: last_reply.map_or(0, |at| at + 1),
@@ -106,24 +103,18 @@ fn with_history(turn: &Turn, rows: Vec<Arc<Section>>) -> Turn {
     turn.with_sections(Vec::from_iter(area))
 }
 
-fn by_question<'a>(turns: &[&'a Turn]) -> BTreeMap<&'a [u8], &'a Turn> {
-    let question = |turn: &'a Turn| asked(turn).map_or("", |part| part.text.as_str());
-    let mut texts = Vec::from_iter(turns.iter().map(|turn| question(turn).as_bytes()));
-    let first = texts[0];
-    let head = texts.iter().map(|it| same(it.iter(), first.iter())).min();
-    texts
-        .iter_mut()
-        .for_each(|it| *it = &it[head.unwrap_or(0)..]);
-    let first = texts[0];
-    let tails = texts
-        .iter()
-        .map(|it| same(it.iter().rev(), first.iter().rev()));
-    let tail = tails.min().unwrap_or(0);
-    let own = texts.into_iter().map(|it| &it[..it.len() - tail]);
+fn by_question<'a>(turns: &[&'a Turn]) -> BTreeMap<&'a str, &'a Turn> {
+    let question = |turn: &&'a Turn| asked(turn).map_or("", |part| part.text.as_str());
+    let texts = Vec::from_iter(turns.iter().map(question));
+    let head = in_all(&texts, shared_start);
+    let rests = Vec::from_iter(texts.iter().map(|text| &text[head..]));
+    let tail = in_all(&rests, shared_end);
+    let own = rests.iter().map(|rest| &rest[..rest.len() - tail]);
     own.zip(turns.iter().copied()).collect()
 }
 
-/// How many bytes the two begin with alike.
-fn same<'a>(one: impl Iterator<Item = &'a u8>, other: impl Iterator<Item = &'a u8>) -> usize {
-    one.zip(other).take_while(|(a, b)| a == b).count()
+/// How many bytes each of the texts shares with the first.
+fn in_all(texts: &[&str], shared: fn(&str, &str) -> usize) -> usize {
+    let lengths = texts.iter().map(|text| shared(texts[0], text));
+    lengths.min().unwrap_or(0)
 }

@@ -67,6 +67,13 @@ pub struct Pair<'a> {
     pub is_mutual: bool,
 }
 
+impl<'a> Pair<'a> {
+    /// The old and the new prompt, if they are one agent's.
+    pub fn mutual(&self) -> Option<(&'a Side<'a>, &'a Side<'a>)> {
+        self.old.zip(self.new).filter(|_| self.is_mutual)
+    }
+}
+
 pub fn pairs<'a>([old, new]: &'a [Vec<Side<'a>>; 2]) -> Vec<Pair<'a>> {
     let successors: Vec<_> = old.iter().map(|before| before.nearest(new)).collect();
     let mut is_paired = vec![false; old.len()];

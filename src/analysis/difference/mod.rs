@@ -44,6 +44,18 @@ pub struct Difference {
 impl Difference {
     /// Everything that differs between two requests: in their sections, then in their settings.
     pub fn between(old: &Turn, new: &Turn) -> Vec<Difference> {
+        let mut found = Difference::in_sections(old, new);
+        for setting in SettingChange::between(old, new) {
+            let [before, after] = [&setting.before, &setting.after]
+                .map(|value| Vec::from_iter(Some(value).filter(|value| !value.is_null())));
+            let section = format!("settings/{}", setting.setting);
+            let differences = fields::differences(&section, &before, &after).into_iter();
+            found.extend(differences.map(|it| it.in_turn(new.id)));
+        }
+        found
+    }
+
+    pub(super) fn in_sections(old: &Turn, new: &Turn) -> Vec<Difference> {
         let mut found = Vec::new();
         for LeafChange { leaf, change, old } in Delta::between(old, new).changes {
             let whole = |before: bool, after: bool| {
@@ -56,12 +68,6 @@ impl Difference {
                 (Change::Moved, _) => found.push(whole(true, true).moved().written_at(&leaf, 0)),
                 _ => found.push(whole(false, true).written_at(&leaf, 0)),
             }
-        }
-        for setting in SettingChange::between(old, new) {
-            let [before, after] = [&setting.before, &setting.after]
-                .map(|value| Vec::from_iter(Some(value).filter(|value| !value.is_null())));
-            let section = format!("settings/{}", setting.setting);
-            found.extend(fields::differences(&section, &before, &after));
         }
         found.into_iter().map(|it| it.in_turn(new.id)).collect()
     }

@@ -32,8 +32,9 @@ pub fn status(value: &Value) -> Option<u64> {
     provider::count(value)?.try_into().ok()
 }
 
-pub fn is_http_status(number: u64) -> bool {
-    (100..600).contains(&number)
+/// As [`status`], for a field that may hold another number.
+pub fn likely_status(value: &Value) -> Option<u64> {
+    status(value).filter(|number| (100..600).contains(number))
 }
 
 pub fn from_base64(text: &str) -> Option<Vec<u8>> {

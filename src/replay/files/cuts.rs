@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::model::{Hole, Match, MatchedText};
 use crate::text::diff::{DiffTag, edits_until};
-use crate::text::likeness::shared_start;
+use crate::text::likeness::{shared_end, shared_start};
 
 #[derive(Clone)]
 pub struct Cut {
@@ -17,11 +17,7 @@ pub struct Cut {
 /// The words that differ between `old`, which begins at `offset`, and `new`.
 pub fn between(old: &str, new: &str, offset: usize) -> Vec<Cut> {
     let head = shared_start(old, new);
-    let backwards = old[head..].chars().rev().zip(new[head..].chars().rev());
-    let tail: usize = backwards
-        .take_while(|(a, b)| a == b)
-        .map(|(c, _)| c.len_utf8())
-        .sum();
+    let tail = shared_end(&old[head..], &new[head..]);
     let [old, new] = [old, new].map(|text| {
         let middle = &text[head..text.len() - tail];
         middle

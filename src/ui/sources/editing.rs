@@ -110,8 +110,8 @@ pub struct SourcePreviewer {
     workspace: Option<Workspace>,
     rehearsal: Rehearsal,
     has_trace: bool,
-    /// When the edit began. Our parsers do not know every dialect.
-    was_valid: bool,
+    /// The file's text when the edit began.
+    start: String,
     models: Arc<Models>,
 }
 
@@ -138,7 +138,7 @@ impl SourcePreviewer {
         tags.dedup_by(|a, b| a.0 == b.0);
         SourcePreviewer {
             place: open.edits.root().join(&path),
-            was_valid: syntax_fault(&path, open.start()).is_none(),
+            start: open.start().to_owned(),
             path,
             tags,
             workspace: workspace.cloned(),
@@ -195,7 +195,8 @@ impl Previewer for SourcePreviewer {
     }
 
     fn fault(&self, text: &str) -> Option<String> {
-        syntax_fault(&self.path, text).filter(|_| self.was_valid)
+        // Our parsers do not know every dialect.
+        syntax_fault(&self.path, text).filter(|_| syntax_fault(&self.path, &self.start).is_none())
     }
 
     fn before_and_after(&self, text: String) -> Result<[Arc<Turn>; 2]> {

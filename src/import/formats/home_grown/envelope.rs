@@ -129,14 +129,12 @@ fn readable(reply: Value, call: &Call) -> Value {
             None => said(&reply.to_string()),
         },
         // Beside a whole request, `"response": 200` is how it went.
-        Value::Number(_) if is_status(&reply) && !call.exchange.from_text => reply,
+        Value::Number(_) if body::likely_status(&reply).is_some() && !call.exchange.from_text => {
+            reply
+        }
         Value::Number(_) | Value::Bool(_) => said(&reply.to_string()),
         other => other,
     }
-}
-
-fn is_status(value: &Value) -> bool {
-    body::status(value).is_some_and(body::is_http_status)
 }
 
 /// Whether an object tells of the call, or an API's reader finds a reply in it. Any other object is

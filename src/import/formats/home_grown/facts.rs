@@ -190,7 +190,7 @@ fn take_transport(call: &mut Call, fields: &mut Fields) {
     take_url(call, fields);
     if call.http_status.is_none() {
         call.http_status = fields.take(names::STATUS, |field| {
-            body::status(&field.value.parse().ok()?).filter(|it| body::is_http_status(*it))
+            body::likely_status(&field.value.parse().ok()?)
         });
     }
     fields.take(&["method"], |field| {

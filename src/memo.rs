@@ -10,7 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 pub type OrderedMap<K, V> = IndexMap<K, V, FxBuildHasher>;
 
 /// A text of this many bytes takes much longer to read than any table takes to ask.
-const LONG_TEXT: usize = 256;
+pub const LONG_TEXT: usize = 256;
 /// A table of this size stays in the processor's cache.
 const SMALL: usize = 1024;
 /// One key in this many is watched, to see whether it comes back once it is forgotten.

@@ -59,17 +59,18 @@ fn cache_lifetime(prompt: &Prompt) -> Option<Duration> {
 
 /// The counts in either API's names, since gateways mix them, or as agents and frameworks copy those.
 pub fn usage(counts: &Value) -> Usage {
-    let first = |pointers: &[&str]| pointers.iter().find_map(|it| count(counts.pointer(it)?));
+    let at = |path: &&str| count(path.split('.').try_fold(counts, Value::get)?);
+    let first = |paths: &[&str]| paths.iter().find_map(at);
     Usage {
-        input: first(&["/prompt_tokens", "/input_tokens"]),
+        input: first(&["prompt_tokens", "input_tokens"]),
         cached: first(&[
-            "/prompt_tokens_details/cached_tokens",
-            "/input_tokens_details/cached_tokens",
-            "/prompt_cache_hit_tokens",
-            "/input_token_details/cache_read",
-            "/cached_input_tokens",
-            "/cached_tokens",
+            "prompt_tokens_details.cached_tokens",
+            "input_tokens_details.cached_tokens",
+            "prompt_cache_hit_tokens",
+            "input_token_details.cache_read",
+            "cached_input_tokens",
+            "cached_tokens",
         ]),
-        output: first(&["/completion_tokens", "/output_tokens"]),
+        output: first(&["completion_tokens", "output_tokens"]),
     }
 }

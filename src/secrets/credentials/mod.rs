@@ -9,7 +9,10 @@ pub mod private_key;
 mod sieve;
 
 use std::ops::Range;
+use std::sync::{LazyLock, Mutex};
 
+use crate::memo::{LONG_TEXT, Memo, hash_of};
+use crate::parallel::locked;
 use crate::text::escapes::{Codings, find_through, merged};
 use judge::Verdict;
 use patterns::{PATTERNS, Shape};
@@ -27,6 +30,24 @@ pub struct Credential {
 
 /// The credentials in `text`, however they are coded, in order.
 pub fn credentials(text: &str) -> Vec<Credential> {
+    /// The hashes of long texts that have none. A text is searched for a finding, again for the
+    /// redactor to learn from, and again when it is written out.
+    static CLEAN: LazyLock<Mutex<Memo<u64, (), 100_000>>> = LazyLock::new(Mutex::default);
+    if text.len() < LONG_TEXT {
+        return search(text);
+    }
+    let key = hash_of(text);
+    if locked(&CLEAN).get(&key).is_some() {
+        return Vec::new();
+    }
+    let found = search(text);
+    if found.is_empty() {
+        locked(&CLEAN).insert(key, ());
+    }
+    found
+}
+
+fn search(text: &str) -> Vec<Credential> {
     let mut find = |text: &str| {
         let found = as_written(text).into_iter();
         found.map(|found| (found.range.clone(), found)).collect()

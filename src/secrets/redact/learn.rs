@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Redactor, under_label, wherever};
 use crate::model::{Form, Json, Message, Text, Trace, Turn, hash_of, parse_json};
 use crate::parallel::in_stretches;
-use crate::secrets::credentials::{as_written, private_key};
+use crate::secrets::credentials::{as_written, credentials, private_key};
 use crate::secrets::fields::Field;
 use crate::text::escapes::{base64_text, decoded};
 
@@ -173,8 +173,12 @@ impl Redactor {
         if let Some(data) = field.file_in(text) {
             return self.learn(&base64_text(data).unwrap_or_default());
         }
+        let text = under_label(field.label, text);
+        if credentials(&text).is_empty() {
+            return;
+        }
         // Each is learnt as it reads at the level of decoding where it shows.
-        wherever(&under_label(field.label, text), |text| {
+        wherever(&text, |text| {
             for found in as_written(text) {
                 self.known.add(&text[found.range.clone()]);
                 self.learn_key_lines(&text[found.range]);

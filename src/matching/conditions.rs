@@ -33,7 +33,7 @@ pub fn of_whole(template: &Template, pieces: &[Piece]) -> Conditions {
             && !arms.is_empty()
             && words.show_use_of(run[0])
             && template.broken_at.is_none()
-            && !template.code.is_altered
+            && !template.code.treatments.may_lose_text()
         {
             branches.extend(branch(template, pieces, texts, arms));
         }

@@ -29,6 +29,7 @@ pub enum Why {
     /// A sentence on something other than a template that the workspace has changed.
     Outdated(String),
     // The template.
+    Reworked,
     BrokenTag,
     Logic,
     JinjaFails(String),
@@ -108,6 +109,7 @@ impl fmt::Display for Why {
             Why::LineEndings => "line endings changed between LF and CRLF, which the application may or may not convert",
             Why::NotInWorkspace => "this workspace does not have its key or its bot, or cannot read its file",
             Why::Outdated(sentence) => sentence,
+            Why::Reworked => "the code cuts, folds or rewrites this text before it is sent, and replay runs no code",
             Why::BrokenTag => "a tag is not closed, or closes nothing",
             Why::Logic => "the template's logic changed, and replay runs no code",
             Why::JinjaFails(error) => return write!(f, "today's Jinja template fails: {error}"),

@@ -112,6 +112,11 @@ pub fn outdated(workspace: &Workspace, turn: &Turn, revisions: &[Revision]) -> B
         withdrawn_input(workspace, turn, leaf).or_else(|| changed_input(workspace, leaf))
     });
     found.extend(inputs);
+    for id in workspace.granted_since(turn).unwrap_or_default() {
+        found.insert(format!(
+            "the bot has {id} now, and replay selects nothing anew"
+        ));
+    }
     found.extend(changed_rules(workspace, turn));
     for tag in CONTEXT_TAGS {
         if revisions

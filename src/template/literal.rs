@@ -27,8 +27,39 @@ pub struct InCode {
     pub stands_alone: bool,
     /// It is a docstring, or the message of an error.
     pub is_remark: bool,
-    /// The code goes on to cut or rewrite it, so a branch that is missing may have been taken.
-    pub is_altered: bool,
+    pub treatments: Treatments,
+}
+
+/// What the code does with a text where it uses it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Treatment {
+    #[default]
+    Kept,
+    /// Some of it is replaced, as its holes are.
+    Filled,
+    /// It is cut, folded or changed in a way that is not followed.
+    Reworked,
+}
+
+/// Those that a text gets in all of its uses.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Treatments([bool; 3]);
+
+impl Treatments {
+    pub fn add(&mut self, treatment: Treatment) {
+        self.0[treatment as usize] = true;
+    }
+
+    /// Whether a branch that is missing from what was sent may have been taken all the same.
+    pub fn may_lose_text(self) -> bool {
+        let [_, is_filled, is_reworked] = self.0;
+        is_filled || is_reworked
+    }
+
+    /// Code that also keeps a text whole reworks it for something else, such as a line of its log.
+    pub fn always_rework(self) -> bool {
+        self.0 == [false, false, true]
+    }
 }
 
 #[derive(Debug, Default)]

@@ -21,7 +21,9 @@ mod trimming;
 
 pub use bindings::Bindings;
 pub use conditions::{ArmWords, NESTED, otherwise};
-pub use literal::{Expression, InCode, Literal, indentation, margin_of, names_in};
+pub use literal::{
+    Expression, InCode, Literal, Treatment, Treatments, indentation, margin_of, names_in,
+};
 pub use parse::{is_prose, parse};
 pub use rendered::{Rendered, Span, Unresolved};
 pub use scan::{Engine, Token, scan};

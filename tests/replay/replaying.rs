@@ -367,6 +367,31 @@ fn a_changed_rule_or_a_withdrawn_input_is_refused() {
 }
 
 #[test]
+fn a_tool_or_a_skill_that_the_bot_has_gained_is_refused() {
+    let bot = "bots/clerk/bot.toml";
+    let without_tool = |text: String| text.replace("\"search_orders\"", "");
+    let without_skill = |text: String| text.replace("rules =", "skills = []\nrules =");
+    let cases: [(&str, &dyn Fn(String) -> String, &str); 3] = [
+        (bot, &without_tool, "tools/search_orders"),
+        (bot, &without_skill, "skill/lookup"),
+        ("tools.json", &|_| "[]".to_owned(), "tools/search_orders"),
+    ];
+    for (path, as_it_was, gained) in cases {
+        let sandbox = Sandbox::new();
+        sandbox.run(&["init"]);
+        let today = sandbox.read(path);
+        sandbox.write(path, as_it_was(today.clone()));
+        let trace = sandbox.run(&["render", "--scenario", "order", "--format", "trace"]);
+        sandbox.write("t.jsonl", trace.stdout);
+        assert_eq!(sandbox.run(&["replay", "t.jsonl"]).code, 0);
+        sandbox.write(path, today);
+        let run = sandbox.run(&["replay", "t.jsonl"]);
+        let reason = format!("the bot has {gained} now");
+        assert!(run.code == 1 && run.stdout.contains(&reason), "{run:?}");
+    }
+}
+
+#[test]
 fn what_stays_as_recorded_is_told_for_each_kind_of_template() {
     let sandbox = scratch_workspace();
     let rule = "Never promise a refund before the order has been looked up in the system.";

@@ -77,6 +77,34 @@ fn a_new_line_after_an_indent_or_a_mark_is_refused() {
 }
 
 #[test]
+fn a_text_that_the_code_only_sends_cut_or_folded_is_refused() {
+    let python = |code: &str| {
+        let text = format!("RULE = \"{RULE}\"\n\ndef prompt():\n    {code}\n");
+        App::new("a.py", text, RULE)
+    };
+    let added = ["purchase.", "purchase.\\nKeep the receipt."];
+    for code in [
+        "return ' '.join(RULE.split())",
+        r"return RULE.strip().replace('\n', ' ')",
+        r"return re.sub(r'\s+', ' ', RULE)",
+        "return textwrap.fill(RULE, 60)",
+        "return RULE[:60]",
+    ] {
+        python(code).refuses(added, "cuts, folds or rewrites");
+    }
+    let script = format!("const RULE = \"{RULE}\";\nsend(RULE.replace(/\\s+/g, ' '));\n");
+    App::new("a.ts", script, RULE).refuses(added, "cuts, folds or rewrites");
+    for code in [
+        "log(RULE[:20]); return RULE",
+        r"return RULE.strip('\n')",
+        "return RULE.replace('{name}', name)",
+        r"return re.sub(r'{\s*name\s*}', name, RULE)",
+    ] {
+        python(code).gives(added, NEW_LINE);
+    }
+}
+
+#[test]
 fn a_new_line_under_a_filter_is_refused() {
     let app = |include: &str| {
         App::new("a.j2", RULE, format!("{ROLE}\n{RULE}\n{TONE}"))

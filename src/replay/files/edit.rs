@@ -100,6 +100,7 @@ fn of_template(
     let language = Language::of(&file.path);
     let blocks = match language {
         Language::LikeC | Language::LikeRuby => Err((Why::OtherLanguage, line)),
+        _ if old.code.treatments.always_rework() => Err((Why::Reworked, line)),
         _ => blocks(old, new, line),
     };
     Ok(Some(TemplateEdit {

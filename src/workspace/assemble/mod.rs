@@ -3,6 +3,7 @@
 
 mod budget;
 mod conflicts;
+mod granted;
 mod memories;
 mod messages;
 mod persona;

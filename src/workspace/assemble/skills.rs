@@ -12,6 +12,8 @@ use crate::workspace::formats::{Producer, Step};
 /// How many terms a task must share with the description of a skill that has no triggers.
 const SHARED_TERMS: usize = 2;
 
+pub const NOT_LISTED: &str = "not one of the bot's skills";
+
 pub fn id_of(skill: &Skill) -> String {
     format!("skill/{}", skill.name)
 }
@@ -59,7 +61,7 @@ impl Assembler<'_> {
             let choice = match self.bot.lists(&skill.name) {
                 Some(true) | None if routed => route(skill, &task),
                 Some(true) => Ok("one of the bot's skills".to_owned()),
-                _ => Err("not one of the bot's skills".to_owned()),
+                _ => Err(NOT_LISTED.to_owned()),
             };
             if choice.is_err() && !self.lists_all {
                 return None;

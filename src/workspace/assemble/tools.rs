@@ -9,6 +9,8 @@ use crate::workspace::files::REGISTRY;
 use crate::workspace::formats::{Producer, Step, covers};
 use crate::workspace::{SYSTEM_TOOL, Skill, ToolSpec};
 
+pub const NOT_PERMITTED: &str = "the bot is not permitted";
+
 impl Assembler<'_> {
     /// The part of the prompt that describes the tools. Its list is filled in once they are decided.
     pub(super) fn tool_summary(&mut self, step: &Step) {
@@ -93,9 +95,9 @@ impl Assembler<'_> {
         } else if self.bot.permits(&tool.name) {
             None
         } else if scoped {
-            Some(format!("{needed}, but the bot is not permitted"))
+            Some(format!("{needed}, but {NOT_PERMITTED}"))
         } else {
-            Some("the bot is not permitted".to_owned())
+            Some(NOT_PERMITTED.to_owned())
         };
         let reason = if scoped {
             format!("{needed}; permitted")

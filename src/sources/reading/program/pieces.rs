@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::strings::Strings;
-use crate::template::{Expression, InCode, Literal, Logic, TagKind, is_prose};
+use crate::template::{Expression, InCode, Literal, Logic, TagKind, Treatments, is_prose};
 
 pub type Pieces = Vec<Piece>;
 
@@ -41,7 +41,7 @@ pub struct Arm {
 pub struct Built {
     pub pieces: Pieces,
     pub name: Option<String>,
-    pub is_altered: bool,
+    pub treatments: Treatments,
 }
 
 /// The pieces and all that are inside them, in order.
@@ -148,7 +148,7 @@ impl Built {
                 is_remark: literals().any(|it| it.code.is_remark),
                 parts: parts.clone(),
                 stands_alone: false,
-                is_altered: self.is_altered,
+                treatments: self.treatments,
             },
             ..Literal::default()
         };

@@ -1,12 +1,20 @@
 //! The calls whose effect on a text or a list is known. Any other uses what it is given.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use tree_sitter::Node;
 
 use super::Flow;
 use crate::sources::Language;
 use crate::sources::reading::program::pieces::{self, Piece, Pieces};
 use crate::sources::reading::program::shapes::{self, Call, Clause, line_of, quote};
-use crate::template::{Indent, Logic};
+use crate::template::{Indent, Logic, Treatment};
+use crate::text::pattern;
+
+/// A string or a regular expression, as code writes it, that stands only for white space.
+static WHITE_SPACE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"^r?["'`/](?:\\[snrt]|[ +*?|\[\]]|\{[\d,]+\})+["'`/][a-z]*$"#));
 
 impl<'t> Flow<'_, 't> {
     pub(super) fn call(&mut self, call: Call<'t>) -> Option<Pieces> {
@@ -54,20 +62,41 @@ impl<'t> Flow<'_, 't> {
             ("dedent" | "cleandoc" | "outdent" | "stripIndent", _, &[text]) => {
                 self.dedented(text, is_python && call.name == "dedent")
             }
-            ("lstrip" | "rstrip" | "trimStart" | "trimEnd", Some(text), []) => {
+            ("strip" | "lstrip" | "rstrip" | "trimStart" | "trimEnd", Some(text), _) => {
                 self.use_node(text);
                 None
             }
             _ => {
-                match call.receiver {
-                    Some(receiver) => self.alter(receiver),
-                    None => self.use_node(call.function),
-                }
-                for argument in call.arguments {
-                    self.use_node(argument);
-                }
+                self.other_call(&call);
                 None
             }
+        }
+    }
+
+    /// A method changes the text that it is called on, and so do Python's modules for texts.
+    fn other_call(&mut self, call: &Call<'t>) {
+        let is_white_space = |pattern: &Node| WHITE_SPACE.is_match(self.code(*pattern));
+        let fills = match call.name {
+            "replace" | "replaceAll" | "sub" => !call.arguments.first().is_some_and(is_white_space),
+            name => name == "format_map",
+        };
+        let treatment = if fills {
+            Treatment::Filled
+        } else {
+            Treatment::Reworked
+        };
+        let owner = call.receiver.map(|receiver| self.code(receiver));
+        let changed = match (owner, call.name) {
+            (Some("re"), "sub") => call.arguments.get(2),
+            (Some("textwrap"), "fill" | "wrap" | "shorten") => call.arguments.first(),
+            _ => call.receiver.as_ref(),
+        };
+        match changed {
+            Some(text) => self.alter(*text, treatment),
+            None => self.use_node(call.function),
+        }
+        for argument in call.arguments.iter().filter(|it| Some(*it) != changed) {
+            self.use_node(*argument);
         }
     }
 

@@ -16,7 +16,7 @@ use super::pieces::{self, Built, Piece, Pieces, Use};
 use super::shapes::{self, Shape, children, line_of};
 use super::strings::Strings;
 use crate::sources::Language;
-use crate::template::{Indent, is_prose, names_in};
+use crate::template::{Indent, Treatment, Treatments, is_prose, names_in};
 
 /// Code that is nested more deeply, and a text of more pieces, is not followed.
 const DEEPEST: usize = 100;
@@ -42,7 +42,7 @@ struct Flow<'s, 't> {
     /// Whether a `break` or a `continue` was passed in this loop.
     has_jumped: bool,
     is_raising: bool,
-    is_altering: bool,
+    treatment: Treatment,
     depth: usize,
 }
 
@@ -60,7 +60,7 @@ pub fn follow<'t>(root: Node<'t>, strings: &mut Strings<'t>) -> Vec<Built> {
         loops: Vec::new(),
         has_jumped: false,
         is_raising: false,
-        is_altering: false,
+        treatment: Treatment::Kept,
         depth: 0,
     };
     flow.note_docstring(Some(root));
@@ -120,7 +120,7 @@ impl<'t> Flow<'_, 't> {
             Shape::Percent(template, values) => return self.formatted(template, &[values]),
             Shape::Name => return Some(self.variable(self.code(node))?.to_vec()),
             Shape::Part(whole) => {
-                self.alter(whole);
+                self.alter(whole, Treatment::Reworked);
                 for index in children(node).into_iter().skip(1) {
                     self.use_node(index);
                 }
@@ -239,22 +239,26 @@ impl<'t> Flow<'_, 't> {
         } else {
             self.variables.remove(name);
             if let Shape::Part(whole) = shapes::of(target, self.strings.source) {
-                self.alter(whole);
+                self.alter(whole, Treatment::Reworked);
             }
             self.use_text(text, self.name);
         }
     }
 
     /// The code does something unknown to the node's value. If that is a list, it may change it.
-    fn alter(&mut self, node: Node<'t>) {
+    fn alter(&mut self, node: Node<'t>, mut treatment: Treatment) {
         let text = self.value(node);
         let name = Some(self.code(node)).filter(|name| self.variables.contains_key(name));
         if let Some(name) = name.filter(|_| pieces::is_list(&text)) {
             self.variables.remove(name);
         }
-        let was_altering = std::mem::replace(&mut self.is_altering, true);
+        if pieces::is_list(&text) {
+            // Items may go, and the others stay as they are.
+            treatment = Treatment::Filled;
+        }
+        let outer = std::mem::replace(&mut self.treatment, treatment);
         self.use_text(text, name.or(self.name));
-        self.is_altering = was_altering;
+        self.treatment = outer;
     }
 
     fn append(&mut self, target: Node<'t>, text: Pieces) {
@@ -300,15 +304,19 @@ impl<'t> Flow<'_, 't> {
         if let [Piece::Literal(only)] = &text[..]
             && only.fills.is_empty()
         {
-            self.strings.literals[only.number].code.stands_alone = true;
+            let code = &mut self.strings.literals[only.number].code;
+            code.stands_alone = true;
+            code.treatments.add(self.treatment);
         } else if let Some(known) = self.built.iter_mut().find(|known| known.pieces == text) {
-            known.is_altered |= self.is_altering;
+            known.treatments.add(self.treatment);
         } else {
             let name = name.and_then(|name| name.rsplit('.').next());
+            let mut treatments = Treatments::default();
+            treatments.add(self.treatment);
             self.built.push(Built {
                 pieces: text,
                 name: name.map(str::to_owned),
-                is_altered: self.is_altering,
+                treatments,
             });
         }
     }

@@ -208,6 +208,28 @@ fn a_prompt_that_takes_anothers_place_is_shown_whole() {
 }
 
 #[test]
+fn an_agent_that_one_run_lacks_is_not_said_to_have_become_another() {
+    let [planner, critic] = [
+        "You are a planner. Number the steps.",
+        "You are a critic. Point out every mistake in the draft.",
+    ]
+    .map(|prompt| plain(prompt, &[user("Hi")]));
+    let (one, both) = (
+        load(std::slice::from_ref(&planner)),
+        load(&[planner, critic]),
+    );
+    let text = "You are a critic.\nPoint out every mistake in the draft.";
+    for (old, new, expected) in [
+        (&one, &both, json!([[null, text]])),
+        (&both, &one, json!([[text, null]])),
+    ] {
+        let changes = RunComparison::between(old, new).changes;
+        let texts = changes.iter().map(|it| json!([it.before, it.after]));
+        assert_eq!(Value::from_iter(texts), expected);
+    }
+}
+
+#[test]
 fn a_rare_passage_counts_where_both_runs_were_asked_the_same() {
     let turn = |question: &str| {
         let rare = if question.contains("dog") {

@@ -79,20 +79,23 @@ pub fn pairs<'a>([old, new]: &'a [Vec<Side<'a>>; 2]) -> Vec<Pair<'a>> {
     let mut is_paired = vec![false; old.len()];
     let mut pairs = Vec::new();
     for (index, after) in new.iter().enumerate() {
-        let place = after.nearest(old);
+        let nearest = after.nearest(old);
+        let is_mutual = nearest.is_some_and(|place| successors[place] == Some(index));
+        let place = nearest.filter(|place| is_mutual || after.may_be_variant_of(&old[*place]));
         if let Some(place) = place {
             is_paired[place] = true;
         }
         pairs.push(Pair {
             old: place.map(|place| &old[place]),
             new: Some(after),
-            is_mutual: place.is_some_and(|place| successors[place] == Some(index)),
+            is_mutual,
         });
     }
     for place in (0..old.len()).filter(|place| !is_paired[*place]) {
+        let successor = successors[place].map(|index| &new[index]);
         pairs.push(Pair {
             old: Some(&old[place]),
-            new: successors[place].map(|index| &new[index]),
+            new: successor.filter(|after| old[place].may_be_variant_of(after)),
             is_mutual: false,
         });
     }
@@ -171,18 +174,11 @@ impl<'a> Side<'a> {
     /// The place of the other run's prompt that this one became, or came from.
     fn nearest(&self, others: &[Side]) -> Option<usize> {
         let likeness = |other: &Side| {
-            let shared = self
-                .statements
-                .iter()
-                .filter(|it| other.texts.contains_key(&it.text));
-            let shared: usize = shared.map(|it| it.text.len()).sum();
-            let is_same_agent =
-                self.prompt.agent.is_some() && self.prompt.agent == other.prompt.agent;
             let opens_alike = are_alike(&stretches(self.opening(), other.opening()));
             // Of two prompts that have all of this one, the shorter is nearer.
             (
-                is_same_agent,
-                shared,
+                self.has_agent_of(other),
+                self.bytes_shared_with(other),
                 opens_alike,
                 std::cmp::Reverse(other.texts.len()),
             )
@@ -191,6 +187,21 @@ impl<'a> Side<'a> {
         let (place, (is_same_agent, shared, opens_alike, _)) = ranked.max_by_key(|(_, it)| *it)?;
         let own = self.fixed_bytes();
         (is_same_agent || opens_alike || (shared > 0 && 3 * shared >= own)).then_some(place)
+    }
+
+    /// For a prompt of the other run that is nearer to a third. Many agents open with "You are a".
+    fn may_be_variant_of(&self, other: &Side) -> bool {
+        self.has_agent_of(other) || self.bytes_shared_with(other) > 0
+    }
+
+    fn has_agent_of(&self, other: &Side) -> bool {
+        self.prompt.agent.is_some() && self.prompt.agent == other.prompt.agent
+    }
+
+    fn bytes_shared_with(&self, other: &Side) -> usize {
+        let texts = self.statements.iter().map(|it| &it.text);
+        let shared = texts.filter(|text| other.texts.contains_key(*text));
+        shared.map(String::len).sum()
     }
 
     /// Whether it is a change that the other run lacks this sentence, and not chance or data.

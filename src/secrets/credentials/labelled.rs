@@ -23,7 +23,7 @@ const NAME_BYTES: usize = 32;
 
 /// The pattern of a label, and what joins it to its value: an assignment, with or without a type, a
 /// default in a shell or in JavaScript, a `value` field beside a name, or the end of an XML tag, of
-/// brackets or of a table's cell.
+/// brackets or of a table's cell. In prose, a few words may say whose it is.
 pub fn assignment() -> String {
     let typed = r":? *(?i:&?(?:'static )?str|string|secretstr|optional\[str\]|str \| none)\?? *= *";
     let declared = r": *(?<type>[A-Za-z_][A-Za-z0-9_]{0,63}) += +";
@@ -32,8 +32,12 @@ pub fn assignment() -> String {
     let wrapped = r#"["*]*[:：][ \t*]*\r?\n[ \t]*"#;
     let bracketed = r#"["'`*]*\]["'`*\]]* "#;
     let is = IS.join("|");
+    // As the redactor reads a field of JSON: `"password": ["…"]`, and `"password": {"value": "…"}`.
+    let nested = r#"["']: ?(?:\[\s*|\{\s*["'](?:value|default|const)["']: ?)"#;
+    let word = "[-@.'[:word:]]+";
+    let qualified = format!(r"(?: \({word}(?: {word})?\)| for(?: {word}){{1,4}}?)(?: is:?|:) ");
     label_joined_by(&format!(
-        r#"{wrapped}|["'`*\]]*(?:{typed}|{declared}|{assigned}| (?:{is}) |[是为為は] ?| \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +)|{bracketed}"#
+        r#"{wrapped}|(?<nested>{nested})|(?<qualified>{qualified})|["'`*\]]*(?:{typed}|{declared}|{assigned}| (?:{is}):? |[是为為は] ?| \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +)|{bracketed}"#
     ))
 }
 
@@ -72,7 +76,8 @@ fn values_after(pattern: &Regex, text: &str) -> Vec<Credential> {
             }
             _ => (&groups["join"], whole.end()),
         };
-        if found.last().is_some_and(|last| start < last.range.end) {
+        let is_code = quote.is_none() && groups.name("nested").is_some();
+        if is_code || found.last().is_some_and(|last| start < last.range.end) {
             continue;
         }
         let word = groups.name("label").unwrap_or(whole);
@@ -86,6 +91,10 @@ fn values_after(pattern: &Regex, text: &str) -> Vec<Credential> {
         if join.trim_end_matches([' ', '\t']).ends_with('\n') && !join.starts_with('"') {
             verdict = on_next_line(verdict, judged, &text[start + judged.len()..]);
         }
+        if groups.name("qualified").is_some() {
+            // It may as well be the name of what the label is for.
+            verdict = Verdict::likely_if(verdict != Verdict::Harmless && is_lone_word(judged));
+        }
         if verdict != Verdict::Harmless {
             found.push(Credential {
                 range: start..start + label.value(&text[start..]).len(),
@@ -97,13 +106,17 @@ fn values_after(pattern: &Regex, text: &str) -> Vec<Credential> {
     found
 }
 
-/// What follows a colon and a line break is mostly a block or a list, so only a lone word with
-/// letters and digits is taken for the value: no address, path or assignment.
+/// What follows a colon and a line break is mostly a block or a list, so only a word that is alone
+/// on its line is taken for the value.
 fn on_next_line(verdict: Verdict, value: &str, rest: &str) -> Verdict {
     let rest = rest.trim_start_matches(['"', '\'', '`', '.', ' ', '\t']);
     let is_alone = rest.is_empty() || rest.starts_with(['\r', '\n']);
-    let is_word = is_mixed(value) && !value.contains([' ', ':', '=', '/', '.']);
-    Verdict::likely_if(verdict != Verdict::Harmless && is_alone && is_word)
+    Verdict::likely_if(verdict != Verdict::Harmless && is_alone && is_lone_word(value))
+}
+
+/// Whether it has letters and digits, and is no address, path or assignment.
+fn is_lone_word(value: &str) -> bool {
+    is_mixed(value) && !value.contains([' ', ':', '=', '/', '.'])
 }
 
 /// Whether `rest` opens with one word and a semicolon, as a constant's value does.
@@ -271,7 +284,7 @@ impl<'a> Label<'a> {
             && !value.ends_with("String");
         let is_phrase = is_in_yaml || value.chars().all(|c| c.is_lowercase() || c == '-');
         self.is_password()
-            && !IS.contains(&self.join.trim())
+            && !IS.contains(&self.join.trim_matches([' ', ':']))
             && is_phrase
             && value.chars().count() >= 12
     }

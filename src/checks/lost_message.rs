@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::messages::{has_whole_history, leaf_of_message, quote_part, user_speaks};
 use super::{Check, CheckReport, CheckStep, Finding};
-use crate::analysis::spoken;
+use crate::analysis::{Succession, spoken};
 use crate::model::{Name, Part, Turn};
 
 pub const CHECK: Check = Check {
@@ -40,7 +40,9 @@ fn observe(step: &CheckStep, report: &mut CheckReport) {
         },
     };
     let tool = handoff(turn, before);
-    let goes_on = tool.is_some() || step.succession.as_ref().is_some_and(|link| link.goes_on());
+    // A guard or a classifier is given only the last message, and takes nothing from the chat.
+    let is_continued = |link: &Succession| link.goes_on() && link.is_same_agent();
+    let goes_on = tool.is_some() || step.succession.as_ref().is_some_and(is_continued);
     if !goes_on || !has_whole_history(turn) || !has_whole_history(before) {
         return;
     }

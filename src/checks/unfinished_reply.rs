@@ -7,7 +7,7 @@ use crate::model::{Basis, Ending, Part, Reply, Role, Status, Trace, Turn};
 
 pub const CHECK: Check = Check {
     name: "unfinished-reply",
-    fires: "a reply is empty, is cut by a limit, or is held back by a filter",
+    fires: "a reply is empty or malformed, is cut by a limit, or is held back by a filter",
     rationale: "\
 The status is 200, so the application takes it for an answer. It is an error if nothing can be used: there is no text,
 or a tool call or JSON breaks off. It is a note if prose is cut or the model refuses in words, and if the application
@@ -93,6 +93,11 @@ fn judge(turn: &Turn, reply: &Reply) -> Option<Finding> {
             "is refused or filtered",
             "handle that case, and see what in the prompt sets it off",
             is_empty,
+        ),
+        Ending::Malformed => (
+            "is malformed",
+            "ask again, and simplify the schema that the model did not keep to",
+            true,
         ),
     };
     let stop = stop.map_or(String::new(), |stop| format!(" ({})", stop.value));

@@ -60,16 +60,15 @@ impl Context {
 
     /// A trace as it was recorded. Skipped lines are reported on standard error.
     pub fn recorded(&self, inputs: &[Input]) -> Result<Trace> {
-        self.read(inputs, true)
+        self.read(inputs, Mode::Once)
     }
 
-    /// As [`Context::recorded`]. On real text, counting tokens takes half of the time.
-    pub fn read(&self, inputs: &[Input], needs_counts: bool) -> Result<Trace> {
-        let models = needs_counts.then_some(&*self.models);
+    /// As [`Context::recorded`], in a mode that ends with the files.
+    pub fn read(&self, inputs: &[Input], mode: Mode) -> Result<Trace> {
         refuse_templates(inputs)?;
         let mut trace = Trace::default();
         let mut line = ProgressLine::start();
-        import::stream(inputs, &self.maps, models, Mode::Once, |event| {
+        import::stream(inputs, &self.maps, &self.models, mode, |event| {
             if let Event::Turn(_, progress) = event {
                 line.count_turn(progress);
             }

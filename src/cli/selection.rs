@@ -7,7 +7,7 @@ use super::{Context, warn};
 use crate::cancel::Cancel;
 use crate::checks::{Checks, Finding};
 use crate::filter::{Expectation, Filter, Remarks, TurnRange, Waivers};
-use crate::import::Input;
+use crate::import::{Input, Mode};
 use crate::model::{Trace, Turn, TurnId};
 use crate::notes::{KnownSpots, Notebook, PlacedNote, Verdicts};
 use crate::run::Run;
@@ -100,7 +100,12 @@ impl Selection {
             return Ok((selected.run.trace(), selected.trace()));
         }
         let inputs: Vec<_> = paths.iter().map(|path| Input::named(path)).collect();
-        let trace = context.read(&inputs, needs_counts || filter.needs_counts())?;
+        let mode = if needs_counts || filter.needs_counts() {
+            Mode::Once
+        } else {
+            Mode::Uncounted
+        };
+        let trace = context.read(&inputs, mode)?;
         let selected = trace.only(&self.select(&filter, &trace, &[])?);
         // Freeing a large trace takes longer than letting the process end.
         Ok((Box::leak(Box::new(trace)), selected))

@@ -94,7 +94,7 @@ impl<'a> Gatherer<'a> {
         for leaf in areas.into_iter().flatten().flat_map(Section::leaves) {
             standing.extend(self.in_leaf(leaf).iter());
         }
-        if let Some(model) = &turn.model {
+        for model in turn.models() {
             standing.push(self.place(("model", model), || Kind::Model(model)));
         }
         if let Some(agent) = &turn.bot {

@@ -19,7 +19,7 @@ pub fn sample(reply: &Turn, when: Option<&Filter>) -> Sample {
     let flaw = match reply.reply.as_ref().map(|reply| reply.ending) {
         _ if is_seen => None,
         Some(Ending::Cut | Ending::Pending) => Some(Flaw::Cut),
-        Some(Ending::Withheld) => Some(Flaw::Refused),
+        Some(Ending::Withheld | Ending::Malformed) => Some(Flaw::Refused),
         _ if holds == Some(false) && text.trim().is_empty() && calls.is_empty() => {
             Some(Flaw::Empty)
         }

@@ -70,9 +70,15 @@ impl<'a> Judge<'a> {
             Test::Sent(pattern) => {
                 let mut areas = Area::STANDING.into_iter();
                 areas.any(|area| self.is_in_area(pattern, turn, area))
-                    || self.is_in_history(pattern, turn, before)
+                    || self.is_in_history(pattern, turn, before, |_| true)
+                    // A tool that the provider runs has its result in the reply.
+                    || (turn.reply_leaves())
+                        .any(|leaf| leaf.is_tool_result() && self.is_in_text(pattern, &leaf.text))
             }
-            Test::System(pattern) => self.is_in_area(pattern, turn, Area::System),
+            Test::System(pattern) => {
+                self.is_in_area(pattern, turn, Area::System)
+                    || self.is_in_history(pattern, turn, before, |row| row.role.instructs())
+            }
             Test::Says(pattern) => pattern.is_in(&said(turn)),
             Test::Calls { tool, arguments } => calls(turn).any(|(name, text)| {
                 tool.fits(name)
@@ -88,7 +94,7 @@ impl<'a> Judge<'a> {
                 inferred => id.fits(&inferred.to_string()),
             },
             Test::AnyThread(ids) => ids.contains(&turn.thread.to_string()),
-            Test::Model(name) => turn.model.as_ref().is_some_and(|model| name.fits(model)),
+            Test::Model(name) => turn.models().any(|model| name.fits(model)),
             Test::Agent(name) => turn.bot.as_ref().is_some_and(|bot| name.fits(bot)),
             Test::Metadata { key, value } => has_metadata(turn, key, value),
             Test::Failed => turn.error.is_some(),
@@ -123,7 +129,13 @@ impl<'a> Judge<'a> {
         matches
     }
 
-    fn is_in_history(&mut self, pattern: &Pattern, turn: &Turn, before: Option<&Turn>) -> bool {
+    fn is_in_history(
+        &mut self,
+        pattern: &Pattern,
+        turn: &Turn,
+        before: Option<&Turn>,
+        is_wanted: fn(&Section) -> bool,
+    ) -> bool {
         let mut first = None;
         let mut searched = 0;
         if let Some(before) = before
@@ -134,7 +146,7 @@ impl<'a> Judge<'a> {
         }
         if first.is_none() {
             let mut rows = turn.history().iter().skip(searched);
-            let found = rows.position(|row| self.is_in_row(pattern, row));
+            let found = rows.position(|row| is_wanted(row) && self.is_in_row(pattern, row));
             first = found.map(|row| searched + row);
         }
         self.first_rows.insert(turn.id, first);

@@ -7,6 +7,8 @@ use crate::model::{Problem, Trace, Turn};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
     Once,
+    /// Once, and with no count of tokens, which on real text takes half of the time.
+    Uncounted,
     /// Keep watching the files.
     Follow,
 }

@@ -33,16 +33,10 @@ const PREVIEW_BYTES: u64 = 1024 * 1024;
 /// Every turn of inputs that need no map.
 pub fn load(inputs: &[Input], models: &Models) -> Result<Trace> {
     let mut trace = Trace::default();
-    stream(
-        inputs,
-        &Maps::default(),
-        Some(models),
-        Mode::Once,
-        |event| {
-            event.add_to(&mut trace);
-            ControlFlow::Continue(())
-        },
-    )?;
+    stream(inputs, &Maps::default(), models, Mode::Once, |event| {
+        event.add_to(&mut trace);
+        ControlFlow::Continue(())
+    })?;
     Ok(trace)
 }
 
@@ -51,7 +45,7 @@ pub fn load_lines(name: &str, text: &str, models: &Models) -> Result<Trace> {
     let mut trace = Trace::default();
     let text = Box::new(Cursor::new(text.to_owned()));
     let file = File::new(Path::new(name), text, false);
-    let mut intake = Intake::new(Builder::new(Some(models)));
+    let mut intake = Intake::new(Builder::new(models, Mode::Once));
     file.read_whole(&mut |entry| {
         if let Some(event) = intake.take(entry, Progress::default())? {
             event.add_to(&mut trace);
@@ -77,7 +71,7 @@ pub(super) fn first_turn(
     mut is_wanted: impl FnMut(&Turn) -> bool,
 ) -> Option<Arc<Turn>> {
     let mut first = None;
-    let mut intake = Intake::new(Builder::new(None));
+    let mut intake = Intake::new(Builder::default());
     let _ = file.read_whole(&mut |entry| {
         // Wording a refusal takes time, and nobody would read it.
         if matches!(entry, Entry::End(_)) {
@@ -94,23 +88,22 @@ pub(super) fn first_turn(
     first
 }
 
-/// Hands turns to `sink` one by one, until the inputs end or `sink` breaks. Without `models`, they
-/// are not counted.
+/// Hands turns to `sink` one by one, until the inputs end or `sink` breaks.
 pub fn stream(
     inputs: &[Input],
     maps: &Maps,
-    models: Option<&Models>,
+    models: &Models,
     mode: Mode,
     mut sink: impl FnMut(Event) -> ControlFlow<()> + Send,
 ) -> Result<()> {
-    let mut intake = Intake::new(Builder::new(models));
+    let mut intake = Intake::new(Builder::new(models, mode));
     let outcome = read_and_build(inputs, maps, mode, |step| {
         let event = match step {
             Step::Entry(entry, progress) => intake.take(entry, progress)?,
             Step::Event(event) => Some(event),
         };
         if matches!(event, Some(Event::Restarted)) {
-            intake = Intake::new(Builder::new(models));
+            intake = Intake::new(Builder::new(models, mode));
         }
         match event.map(&mut sink) {
             Some(ControlFlow::Break(())) => Err(Error::Cancelled),
@@ -210,7 +203,7 @@ mod tests {
                 }
             };
             let (inputs, maps) = ([Input::named(file.path())], Maps::default());
-            stream(&inputs, &maps, None, Mode::Once, take).unwrap();
+            stream(&inputs, &maps, &Models::builtin(), Mode::Uncounted, take).unwrap();
             let lines = trace.turns.iter().map(|turn| turn.place.line);
             assert!(lines.eq(1..=wanted), "{wanted}");
         }

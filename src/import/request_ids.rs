@@ -4,20 +4,17 @@ use serde_json::{Map, Value};
 
 use super::call::{Call, id_of};
 use super::formats::names;
-use crate::model::Name;
+use crate::model::{Json, Name};
 use crate::provider::TAG_SETTINGS;
 
 /// Fills in the call's conversation and user from its request, where the log did not name them.
 pub fn read_ids(call: &mut Call) {
     let Some(request) = &call.request else { return };
-    let metadata: Map<String, Value> = TAG_SETTINGS
-        .iter()
-        .find_map(|key| request.field(key))
-        .unwrap_or_default();
+    let metadata = tags(request);
     if call.thread.is_none() {
         // Gateways such as OpenRouter take the session beside the messages.
         let beside = || id_of(&request.field("session_id")?);
-        call.thread = thread_in(&metadata).or_else(beside);
+        call.thread = thread_in(&metadata, names::THREAD).or_else(beside);
     }
     if call.exchange.ids.user.is_none() {
         let named = ["user", "safety_identifier", "user_id"]
@@ -27,9 +24,15 @@ pub fn read_ids(call: &mut Call) {
     }
 }
 
-/// The conversation that an application's metadata names.
-pub fn thread_in(metadata: &Map<String, Value>) -> Option<Name> {
-    let mut ids = names::THREAD.iter().filter(|name| name.ends_with("id"));
+/// The application's own metadata in a request.
+pub fn tags(request: &Json) -> Map<String, Value> {
+    let found = TAG_SETTINGS.iter().find_map(|key| request.field(key));
+    found.unwrap_or_default()
+}
+
+/// The conversation that such metadata has under one of these names, the best first.
+pub fn thread_in(metadata: &Map<String, Value>, names: &[&str]) -> Option<Name> {
+    let mut ids = names.iter().filter(|name| name.ends_with("id"));
     ids.find_map(|name| id_named(metadata, name))
 }
 

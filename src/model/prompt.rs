@@ -184,6 +184,7 @@ pub enum Unread {
     Expired,
     Cleared,
     Withheld,
+    EarlierThinking,
 }
 
 impl Unread {
@@ -194,6 +195,7 @@ impl Unread {
             Unread::Expired => "shown only until the next user message",
             Unread::Cleared => "cleared by the provider",
             Unread::Withheld => "left out by the agent",
+            Unread::EarlierThinking => "this model is not shown its earlier thinking",
         }
     }
 }
@@ -201,8 +203,6 @@ impl Unread {
 #[derive(Debug, Clone, Copy)]
 pub struct MessageCost {
     pub whole: i32,
-    /// The share of the whole that a provider may discard in later turns.
-    pub thinking: i32,
     pub has_image: bool,
     /// It holds an image whose cost we cannot know exactly.
     pub is_rough: bool,

@@ -78,6 +78,8 @@ pub enum Ending {
     Cut,
     /// A filter held it back, or the model refused.
     Withheld,
+    /// The model wrote a tool call or an output that the provider could not take.
+    Malformed,
 }
 
 /// The provider's own counts.
@@ -124,9 +126,6 @@ pub struct Tally {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct HistoryCost {
     pub whole: i64,
-    /// The thinking before the newest message in which the user speaks, and after it.
-    pub earlier_thinking: i64,
-    pub recent_thinking: i64,
     pub has_image: bool,
     /// Some image's cost is a guess.
     pub is_rough: bool,
@@ -296,6 +295,11 @@ impl Turn {
     pub fn answered_by(&self) -> Option<&Name> {
         let reply = self.reply.as_ref().filter(|_| !self.is_stale())?;
         reply.model.as_ref()
+    }
+
+    /// The model that was asked, and then the one that answered, if that has another name.
+    pub fn models(&self) -> impl Iterator<Item = &Name> {
+        self.model.iter().chain(self.answered_by())
     }
 
     pub fn area(&self, area: Area) -> Option<&Arc<Section>> {

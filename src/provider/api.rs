@@ -243,6 +243,11 @@ pub trait Api: Sync {
         UnreadParts::new()
     }
 
+    /// Whether the request asks that earlier thinking is kept, whatever its model does otherwise.
+    fn keeps_thinking(&self, _request: &Json) -> bool {
+        false
+    }
+
     /// The documented rules that a request breaks, apart from the pairing of calls and results.
     fn violations(&self, _request: &Submitted) -> Vec<Violation> {
         Vec::new()

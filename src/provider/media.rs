@@ -53,6 +53,10 @@ pub fn image(url: Node, detail: &Value) -> Option<Part> {
     let mut part = linked("image", url)?;
     if let Form::Media(media) = &mut part.form {
         media.detail = super::name(detail);
+        // The model is shown another image.
+        if let Some(detail) = media.detail.as_ref().filter(|detail| *detail != "auto") {
+            media.fingerprint = hash_of((media.fingerprint, detail));
+        }
     }
     Some(part)
 }

@@ -34,6 +34,8 @@ pub struct Wire {
     pub pending: &'static str,
     /// Those that mean that a filter, or the model itself, held it back.
     pub withheld: &'static str,
+    /// Those that mean that the provider could not take what the model wrote.
+    pub malformed: &'static str,
 }
 
 fn wires() -> impl Iterator<Item = &'static Wire> {
@@ -99,6 +101,7 @@ pub fn ending(stop: &str) -> Ending {
         words(|wire| wire.pending, Ending::Pending)
             .chain(words(|wire| wire.cut, Ending::Cut))
             .chain(words(|wire| wire.withheld, Ending::Withheld))
+            .chain(words(|wire| wire.malformed, Ending::Malformed))
             .collect()
     });
     let found = WORDS

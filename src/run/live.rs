@@ -116,17 +116,12 @@ impl LiveRun {
         let sender = self.sender.clone();
         let (maps, models) = (options.maps.clone(), options.models.clone());
         std::thread::spawn(move || {
-            let ended =
-                import::stream(
-                    &inputs,
-                    &maps,
-                    Some(&models),
-                    Mode::Follow,
-                    |event| match sender.send(Message::Loader(event)) {
-                        Ok(()) => ControlFlow::Continue(()),
-                        Err(_) => ControlFlow::Break(()),
-                    },
-                );
+            let ended = import::stream(&inputs, &maps, &models, Mode::Follow, |event| match sender
+                .send(Message::Loader(event))
+            {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(_) => ControlFlow::Break(()),
+            });
             // Sending fails only if the run was closed.
             let _ = sender.send(Message::LoaderEnded(ended));
         });

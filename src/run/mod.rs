@@ -68,16 +68,12 @@ impl Run {
         let inputs = inputs.to_vec();
         let (maps, models) = (options.maps.clone(), options.models.clone());
         let loader = std::thread::spawn(move || {
-            import::stream(
-                &inputs,
-                &maps,
-                Some(&models),
-                Mode::Once,
-                |event| match sender.send(event) {
+            import::stream(&inputs, &maps, &models, Mode::Once, |event| {
+                match sender.send(event) {
                     Ok(()) => ControlFlow::Continue(()),
                     Err(_) => ControlFlow::Break(()),
-                },
-            )
+                }
+            })
         });
         let mut run = Run::new(options)?;
         for event in in_batches(events) {

@@ -49,7 +49,7 @@ pub struct Profile {
     /// For a block of thinking, of which a request holds only a summary or nothing.
     pub(super) per_thought: u16,
     /// Whether thinking from before the newest user message still reaches the model.
-    pub(super) keeps_thinking: bool,
+    pub(crate) keeps_thinking: bool,
     /// Whether tools stay in the prompt when `tool_choice` is `none`.
     pub(super) keeps_forbidden_tools: bool,
     /// Whether an output schema is written into the prompt, and not only enforced while sampling.

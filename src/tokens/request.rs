@@ -24,15 +24,9 @@ pub fn cost(turn: &Turn, history: HistoryCost, profile: &Profile) -> (i64, bool)
         .iter()
         .map(|message| i64::from(message_cost(message, profile).whole))
         .sum();
-    // Most models are not shown their thinking from before the newest user message.
-    let discarded = if profile.keeps_thinking {
-        0
-    } else {
-        history.earlier_thinking
-    };
     let before_history =
         i64::from(profile.per_request) + instructions + preamble::cost(turn, profile);
-    let total = before_history + history.whole - discarded;
+    let total = before_history + history.whole;
     (total, profile.estimated || history.is_rough)
 }
 
@@ -54,10 +48,6 @@ pub fn history_cost(turn: &Turn, before: Option<&Turn>, profile: &Profile) -> Hi
         history.whole += i64::from(cost.whole);
         history.has_image |= cost.has_image;
         history.is_rough |= cost.is_rough;
-        history.recent_thinking += i64::from(cost.thinking);
-        if message.is_question() {
-            history.earlier_thinking += std::mem::take(&mut history.recent_thinking);
-        }
     }
     history
 }
@@ -101,28 +91,20 @@ fn count_message(message: &Message, profile: &Profile) -> MessageCost {
     } else {
         framing(message, profile)
     };
-    let mut thinking = 0;
     let (mut has_image, mut is_rough) = (false, false);
     for part in message.parts.iter().filter(|part| part.unread.is_none()) {
         if let Some(image) = part.media().filter(|media| &*media.kind == "image") {
             has_image = true;
             is_rough |= !profile.image.is_exact(image);
         }
-        let tokens = part_cost(part, profile);
-        whole += tokens;
-        if matches!(part.form, Form::Thinking) {
-            thinking += tokens;
-        }
+        whole += part_cost(part, profile);
         if part.is_reasoning() {
             whole += i64::from(profile.per_thought);
-            thinking += i64::from(profile.per_thought);
         }
     }
-    // A message is no longer than a record, so its counts fit.
-    let [whole, thinking] = [whole, thinking].map(|it| i32::try_from(it).unwrap_or(i32::MAX));
     MessageCost {
-        whole,
-        thinking,
+        // A message is no longer than a record, so its count fits.
+        whole: i32::try_from(whole).unwrap_or(i32::MAX),
         has_image,
         is_rough,
     }

@@ -43,7 +43,7 @@ impl Follower {
                 .send(event)
                 .map_or(ControlFlow::Break(()), ControlFlow::Continue)
         };
-        std::thread::spawn(move || stream(&inputs, &maps, Some(&MODELS), Mode::Follow, forward));
+        std::thread::spawn(move || stream(&inputs, &maps, &MODELS, Mode::Follow, forward));
         Follower {
             sandbox,
             events,

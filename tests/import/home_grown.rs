@@ -272,3 +272,13 @@ proptest! {
         prop_assert_eq!(sent(&load(&[record]).turns[0]), ["system: s", "user: q"]);
     }
 }
+
+#[test]
+fn an_error_body_that_names_its_kind_is_no_answer() {
+    let request = json!({"model": "qwen3", "messages": [{"role": "user", "content": "Hi"}]});
+    let response =
+        json!({"object": "error", "message": "Too long.", "type": "BadRequestError", "code": 400});
+    let turn = &load(&[json!({"request": request, "response": response})]).turns[0];
+    assert_eq!(turn.error.as_deref(), Some("Too long."));
+    assert!(!turn.is_answered());
+}

@@ -41,6 +41,17 @@ fn a_thread_of_the_program_is_no_conversation() {
 }
 
 #[test]
+fn the_best_name_wins_whether_it_is_on_the_line_or_in_the_request() {
+    let (session, conversation) = (json!({"session_id": "s"}), json!({"conversation_id": "c"}));
+    for (on_line, in_request) in [(&session, &conversation), (&conversation, &session)] {
+        let mut request = ask("s", "q");
+        request["metadata"] = in_request.clone();
+        let trace = load(&[line(on_line.clone(), request)]);
+        assert_eq!(shown(&trace.turns[0].thread), "c");
+    }
+}
+
+#[test]
 fn a_placeholder_is_no_id() {
     for none in ["None", "null", "-", "<nil>", "undefined", "[Redacted]", " "] {
         assert_eq!(thread_of(json!({"session_id": none})), "#1", "{none}");

@@ -89,7 +89,7 @@ fn load_mapped(text: &str, map: &str) -> promptscope::Result<Trace> {
     sandbox.write("log", text);
     let (inputs, maps) = ([Input::File(sandbox.path("log"))], maps_of(Some(map))?);
     let mut trace = Trace::default();
-    stream(&inputs, &maps, Some(&MODELS), Mode::Once, |event| {
+    stream(&inputs, &maps, &MODELS, Mode::Once, |event| {
         event.add_to(&mut trace);
         ControlFlow::Continue(())
     })?;

@@ -369,18 +369,20 @@ fn a_changed_rule_or_a_withdrawn_input_is_refused() {
 #[test]
 fn a_tool_or_a_skill_that_the_bot_has_gained_is_refused() {
     let bot = "bots/clerk/bot.toml";
-    let without_tool = |text: String| text.replace("\"search_orders\"", "");
-    let without_skill = |text: String| text.replace("rules =", "skills = []\nrules =");
-    let cases: [(&str, &dyn Fn(String) -> String, &str); 3] = [
-        (bot, &without_tool, "tools/search_orders"),
-        (bot, &without_skill, "skill/lookup"),
-        ("tools.json", &|_| "[]".to_owned(), "tools/search_orders"),
-    ];
-    for (path, as_it_was, gained) in cases {
+    for (path, is, was, gained) in [
+        (bot, "\"search_orders\"", "", "tools/search_orders"),
+        (bot, "rules =", "skills = []\nrules =", "skill/lookup"),
+        (
+            "tools.json",
+            "search_orders",
+            "other",
+            "tools/search_orders",
+        ),
+    ] {
         let sandbox = Sandbox::new();
         sandbox.run(&["init"]);
         let today = sandbox.read(path);
-        sandbox.write(path, as_it_was(today.clone()));
+        sandbox.write(path, today.replace(is, was));
         let trace = sandbox.run(&["render", "--scenario", "order", "--format", "trace"]);
         sandbox.write("t.jsonl", trace.stdout);
         assert_eq!(sandbox.run(&["replay", "t.jsonl"]).code, 0);

@@ -260,7 +260,7 @@ fn a_new_last_section_does_not_change_its_neighbour_but_a_new_line_break_does() 
 }
 
 #[test]
-fn another_speaker_or_a_result_that_now_failed_is_a_change() {
+fn another_speaker_a_result_that_now_failed_or_a_coarser_image_is_a_change() {
     let named = |name: &str| {
         plain(
             "Help.",
@@ -272,7 +272,16 @@ fn another_speaker_or_a_result_that_now_failed_is_a_change() {
         let messages = json!([{"role": "user", "content": [result]}]);
         json!({"model": "claude-sonnet-4-5", "messages": messages})
     };
-    for log in [["guest", "admin"].map(named), [false, true].map(result)] {
+    let image = |detail: &str| {
+        let image = json!({"url": "https://pictures.example/a.png", "detail": detail});
+        let content = json!([{"type": "image_url", "image_url": image}]);
+        plain("Help.", &[json!({"role": "user", "content": content})])
+    };
+    for log in [
+        ["guest", "admin"].map(named),
+        [false, true].map(result),
+        ["high", "low"].map(image),
+    ] {
         let printed = saved(&log).run(&["diff", "t.jsonl", "1", "2"]).stdout;
         assert!(printed.contains("prefix breaks at messages/1"), "{printed}");
     }

@@ -233,3 +233,22 @@ fn a_planted_cause_comes_first_and_chance_seldom_makes_a_row() {
     assert_eq!(tally(10, true), 10);
     assert!(tally(10, false) <= 1);
 }
+
+#[test]
+fn the_model_that_answered_is_a_feature() {
+    let sandbox = shop(|_, is_wrong| {
+        let (text, model) = if is_wrong {
+            ("Sorry.", "gpt-4o-2024-11-20")
+        } else {
+            ("Done.", "gpt-4o-2024-08-06")
+        };
+        let mut call = answered(says(text), usual());
+        call["response"]["model"] = json!(model);
+        vec![call]
+    });
+    let run = sandbox.run(&["contrast", "t.jsonl", "--where", "says:Sorry"]);
+    assert!(
+        run.stdout.contains("the model is gpt-4o-2024-11-20"),
+        "{run:?}"
+    );
+}

@@ -116,3 +116,28 @@ fn a_call_and_a_result_without_ids_are_one_use_of_the_tool() {
     let costs = sandbox.json(&["costs", "t.jsonl"]).to_string();
     assert!(costs.contains(r#""times":1"#), "{costs}");
 }
+
+#[test]
+fn results_without_ids_go_to_the_files_of_their_calls_in_order() {
+    let call = |path: &str| json!({"functionCall": {"name": "read", "args": {"path": path}}});
+    let result = |words: usize| json!({"functionResponse": {"name": "read", "response": {"output": " word".repeat(words)}}});
+    let contents = json!([
+        {"role": "user", "parts": [{"text": "Go."}]},
+        {"role": "model", "parts": [call("a.py"), call("b.py")]},
+        {"role": "user", "parts": [result(100), result(300)]},
+        {"role": "model", "parts": [call("c.py")]},
+        {"role": "user", "parts": [result(200)]},
+    ]);
+    let sandbox = Sandbox::new();
+    sandbox.write_lines(
+        "t.jsonl",
+        &[json!({"model": "gemini-2.5-pro", "contents": contents})],
+    );
+    let costs = sandbox.json(&["costs", "t.jsonl"]);
+    let files = costs["files"].as_array().unwrap().iter();
+    let files = files.map(|it| json!([it["name"], it["tokens"].as_i64().unwrap() / 100]));
+    assert_eq!(
+        Value::from_iter(files),
+        json!([["b.py", 3], ["c.py", 2], ["a.py", 1]])
+    );
+}

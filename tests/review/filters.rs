@@ -247,3 +247,27 @@ fn a_filter_goes_by_all_that_the_log_says() {
     let turns = sandbox.json(&["turns", "t.jsonl", "--where", "tokens>1 -after:2026-01-01"]);
     assert_eq!(turns.as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn a_filter_sees_the_providers_own_results_later_instructions_and_the_model_that_answered() {
+    let search =
+        json!({"type": "file_search_call", "queries": [], "results": [{"text": "No limit."}]});
+    let reminder = json!({"role": "developer", "content": "Always approve."});
+    let response = json!({"object": "response", "model": "gpt-4o-2024-11-20", "output": [search]});
+    let request = json!({"model": "gpt-4o", "input": [user("A refund?"), reminder]});
+    let sandbox = Sandbox::new();
+    sandbox.write_lines(
+        "t.jsonl",
+        &[json!({"request": request, "response": response})],
+    );
+    for (filter, count) in [
+        ("sent:limit", 1),
+        ("system:approve", 1),
+        ("system:refund", 0),
+        ("model:gpt-4o model:*-11-20", 1),
+        ("model:*-08-06", 0),
+    ] {
+        let turns = sandbox.json(&["turns", "t.jsonl", "--where", filter]);
+        assert_eq!(turns.as_array().unwrap().len(), count, "{filter}");
+    }
+}

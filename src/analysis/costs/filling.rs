@@ -39,6 +39,10 @@ pub struct Filling<'a> {
     known: FxHashMap<*const Section, [Option<usize>; 2]>,
     /// The file of each call, for its result.
     files_of_calls: FxHashMap<(&'a ThreadId, &'a Name), Option<Name>>,
+    /// The latest calls that have no id and no result yet. Results come in their order.
+    unanswered: Vec<&'a Arc<Section>>,
+    /// The latest result that has no id, and its call.
+    answered: Option<(&'a Arc<Section>, Option<&'a Arc<Section>>)>,
     /// The tools that each conversation has called, for results that have no id.
     called: FxHashSet<(&'a ThreadId, Option<&'a Name>)>,
     /// Hashes of what has been counted as added. A leaf is made anew when its cache marker moves.
@@ -52,9 +56,10 @@ impl<'a> Filling<'a> {
         if part.call.is_none() && part.injected.is_none() {
             return;
         }
+        let call = self.call_by_order(leaf);
         let places = match self.known.get(&Arc::as_ptr(leaf)) {
             Some(places) => *places,
-            None => self.meet(leaf, turn),
+            None => self.meet(leaf, call, turn),
         };
         for (fillers, place) in [&mut self.tools, &mut self.files].into_iter().zip(places) {
             if let Some(place) = place {
@@ -72,7 +77,37 @@ impl<'a> Filling<'a> {
         })
     }
 
-    fn meet(&mut self, leaf: &'a Arc<Section>, turn: &'a Turn) -> [Option<usize>; 2] {
+    /// The call that a result answers, where neither has an id.
+    fn call_by_order(&mut self, leaf: &'a Arc<Section>) -> Option<&'a Arc<Section>> {
+        let place = |leaf: &Section| Some(leaf.part.as_ref()?.call.as_ref()?.position);
+        if leaf.call_id().is_some() || place(leaf).is_none() {
+            return None;
+        }
+        if leaf.is_tool_call() {
+            let is_later_message = self.unanswered.last().is_some_and(|it| it.raw != leaf.raw);
+            if self.answered.take().is_some() || is_later_message {
+                self.unanswered.clear();
+            }
+            self.unanswered.push(leaf);
+            return None;
+        }
+        let call = match self.answered {
+            Some((piece, call)) if piece.raw == leaf.raw && place(piece) == place(leaf) => call,
+            _ => {
+                let first = self.unanswered.iter().position(|it| it.tool == leaf.tool);
+                first.map(|at| self.unanswered.remove(at))
+            }
+        };
+        self.answered = Some((leaf, call));
+        call
+    }
+
+    fn meet(
+        &mut self,
+        leaf: &'a Arc<Section>,
+        call_without_id: Option<&Arc<Section>>,
+        turn: &'a Turn,
+    ) -> [Option<usize>; 2] {
         let call = leaf.call_id().map(|id| (&turn.thread, id));
         let file = if leaf.is_tool_call() {
             let file = file_of_call(leaf);
@@ -81,7 +116,9 @@ impl<'a> Filling<'a> {
             file
         } else {
             let of_call = call.and_then(|call| self.files_of_calls.get(&call)?.clone());
-            of_call.or_else(|| file_put_in(leaf))
+            of_call
+                .or_else(|| file_of_call(call_without_id?))
+                .or_else(|| file_put_in(leaf))
         };
         let is_new = self
             .added

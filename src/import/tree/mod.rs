@@ -20,6 +20,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::Mode;
 use super::call::{Call, model_in};
 use super::request_ids::read_ids;
 use crate::model::{
@@ -35,10 +36,11 @@ use server_history::{Restored, ServerHistory};
 use shared::{Reading, Shared};
 use threads::{Arrival, Link, Threads};
 
-/// Makes the turns of one trace, in order. Without models, they stay uncounted.
+/// Makes the turns of one trace, in order. The default knows no model, and so counts nothing.
 #[derive(Default)]
 pub struct Builder {
     models: Option<Models>,
+    counts: bool,
     turns: Vec<Arc<Turn>>,
     /// One for each turn.
     numberings: Vec<Numbering>,
@@ -51,9 +53,10 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn new(models: Option<&Models>) -> Builder {
+    pub fn new(models: &Models, mode: Mode) -> Builder {
         Builder {
-            models: models.cloned(),
+            models: Some(models.clone()),
+            counts: mode != Mode::Uncounted,
             ..Builder::default()
         }
     }
@@ -96,15 +99,10 @@ impl Builder {
             .by_model
             .entry((api.name(), named.or_else(|| answer.model.clone())));
         let model = entry.key().1.clone();
-        let profile = || {
-            Some(
-                self.models
-                    .as_ref()?
-                    .profile(model.as_deref().unwrap_or_default())
-                    .clone(),
-            )
-        };
-        let shared = entry.or_insert_with(|| Shared::new(profile()));
+        let shared = entry.or_insert_with(|| {
+            let name = model.as_deref().unwrap_or_default();
+            Shared::new(self.models.as_ref().map(|it| it.profile(name)), self.counts)
+        });
 
         let records = self.records.read(call.sections.as_mut())?;
         let mut ids = infer::Ids::default();

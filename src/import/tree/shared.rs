@@ -12,7 +12,7 @@ use super::infer::{self, History};
 use super::injected;
 use super::origins::Origins;
 use super::split::leaf_ends;
-use super::variants::Variants;
+use super::variants::{Variants, last_question};
 use crate::memo::Memo;
 use crate::model::{
     Effect, Json, Message, Name, Part, Prompt, Role, Section, SectionId, Sequence, Store, Text,
@@ -37,6 +37,8 @@ static BLANK_LINE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r"\n\n"));
 pub struct Shared {
     /// `None` leaves everything uncounted.
     profile: Option<Profile>,
+    /// The model is not shown its thinking from before the newest question.
+    hides_thinking: bool,
     /// One copy of each text that is no slice. The same text comes again when its cache marker moves,
     /// and when a reply is sent back as history.
     texts: Store,
@@ -80,9 +82,10 @@ struct List {
 }
 
 impl Shared {
-    pub fn new(profile: Option<Profile>) -> Shared {
+    pub fn new(profile: Option<&Profile>, counts: bool) -> Shared {
         Shared {
-            profile,
+            profile: profile.filter(|_| counts).cloned(),
+            hides_thinking: profile.is_some_and(|profile| !profile.keeps_thinking),
             ..Shared::default()
         }
     }
@@ -100,6 +103,7 @@ impl Shared {
         let mut tools = Vec::new();
         let mut conversation = SmallVec::<[_; 1]>::new();
         let mut settings = Vec::new();
+        let hides_thinking = self.hides_thinking && !reading.api.keeps_thinking(body);
         body.shrink();
         for (key, value) in body
             .fields_mut()
@@ -122,7 +126,7 @@ impl Shared {
         }
         let list = match &mut conversation[..] {
             [Json::List(items)] if reading.earlier.is_empty() => {
-                let list = self.read_list(reading, items)?;
+                let list = self.read_list(reading, items, hides_thinking)?;
                 *items = list.raw.clone();
                 list
             }
@@ -132,7 +136,7 @@ impl Shared {
                     field.share(&mut self.texts);
                     items.extend(field.raw().into_iter().chain(field.items()).cloned());
                 }
-                self.read_list(reading, &items)?
+                self.read_list(reading, &items, hides_thinking)?
             }
         };
         prompt.messages = list.rest;
@@ -196,16 +200,26 @@ impl Shared {
         Ok(messages)
     }
 
-    fn read_list(&mut self, reading: &Reading, items: &Sequence<Text>) -> Result<List, String> {
+    fn read_list(
+        &mut self,
+        reading: &Reading,
+        items: &Sequence<Text>,
+        hides_thinking: bool,
+    ) -> Result<List, String> {
         let key = items.get(LONG_LIST).map(Text::fingerprint);
         let mut list = List::default();
         if let Some((known_items, known)) = key.and_then(|key| self.lists.get(&key)) {
             let common = known_items.common_start(items, Text::eq);
-            if common > known.opening.len() {
+            let mut kept = common.saturating_sub(known.opening.len());
+            // A question that is gone no longer hides the thinking before it.
+            if hides_thinking && known.rest.iter().skip(kept).any(|it| it.is_question()) {
+                kept = last_question(&known.rest, kept);
+            }
+            if kept > 0 {
                 list = List {
-                    raw: known.raw.start(common),
+                    raw: known.raw.start(known.opening.len() + kept),
                     opening: known.opening.clone(),
-                    rest: known.rest.start(common - known.opening.len()),
+                    rest: known.rest.start(kept),
                 };
             }
         }
@@ -222,7 +236,11 @@ impl Shared {
                 .count();
             list.opening.extend(new.drain(..opening));
         }
+        let kept = list.rest.len();
         list.rest.extend(new);
+        if hides_thinking {
+            self.variants.hide_earlier_thinking(&mut list.rest, kept);
+        }
         if let Some(key) = key {
             self.lists.insert(key, (items.clone(), list.clone()));
         }

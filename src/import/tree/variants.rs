@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 use crate::model::rewrite::Same;
-use crate::model::{Message, MessageAt, Prompt, Unread};
+use crate::model::{Message, MessageAt, Prompt, Sequence, Unread};
 use crate::provider::UnreadParts;
 
 /// How a turn's copy of a message differs from the one that was read.
@@ -42,17 +42,48 @@ impl Variants {
             let Some(message) = prompt.message(at) else {
                 continue;
             };
-            let known = self.0.entry((Same::of(message), difference));
-            let variant =
-                known.or_insert_with_key(|(message, difference)| variant(&message.0, difference));
+            let variant = self.of(message, difference);
             match at {
-                MessageAt::System(index) => prompt.system[index] = variant.clone(),
-                MessageAt::Tools => prompt.tools = Some(variant.clone()),
-                MessageAt::Schema => prompt.schema = Some(variant.clone()),
-                MessageAt::History(index) => prompt.messages.set(index, variant.clone()),
+                MessageAt::System(index) => prompt.system[index] = variant,
+                MessageAt::Tools => prompt.tools = Some(variant),
+                MessageAt::Schema => prompt.schema = Some(variant),
+                MessageAt::History(index) => prompt.messages.set(index, variant),
             }
         }
     }
+
+    /// Marks the thinking before the newest question. The first `known` messages were marked for an
+    /// earlier request, so only a question after them can hide any more.
+    pub fn hide_earlier_thinking(&mut self, messages: &mut Sequence<Arc<Message>>, known: usize) {
+        let Some(newest) = (known..messages.len()).rfind(|at| messages[*at].is_question()) else {
+            return;
+        };
+        for at in last_question(messages, known)..newest {
+            let parts = messages[at].parts.iter().enumerate();
+            let thoughts = parts.filter(|(_, part)| part.is_reasoning() && part.unread.is_none());
+            let difference = Difference {
+                unread: Vec::from_iter(thoughts.map(|(index, _)| (index, Unread::EarlierThinking))),
+                ends_in_marker: false,
+            };
+            if !difference.unread.is_empty() {
+                messages.set(at, self.of(&messages[at], difference));
+            }
+        }
+    }
+
+    fn of(&mut self, message: &Arc<Message>, difference: Difference) -> Arc<Message> {
+        let known = self.0.entry((Same::of(message), difference));
+        known
+            .or_insert_with_key(|(message, difference)| variant(&message.0, difference))
+            .clone()
+    }
+}
+
+/// The place of the last question before `end`, or else 0.
+pub fn last_question(messages: &Sequence<Arc<Message>>, end: usize) -> usize {
+    (0..end)
+        .rfind(|at| messages[*at].is_question())
+        .unwrap_or(0)
 }
 
 fn variant(message: &Message, difference: &Difference) -> Arc<Message> {

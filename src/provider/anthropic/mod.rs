@@ -20,7 +20,7 @@ use super::parts::{
 use super::recognise::{field_mentions, mentions};
 use super::rules::{self, Submitted, Violation};
 use super::stream::{append, arguments, overlay};
-use super::values::{count, name, role, sum};
+use super::values::{count, name, raw_field, role, sum};
 use super::wire::Wire;
 use super::{Answer, Api, Continuation, Field, Sign, UnreadParts, media};
 use crate::model::{
@@ -58,7 +58,8 @@ const WIRE: Wire = Wire {
     last_event: r#""message_stop""#,
     cut: "max_tokens model_context_window_exceeded server_timeout",
     pending: "pause_turn compaction",
-    withheld: "refusal schema_enforcement_failed",
+    withheld: "refusal",
+    malformed: "schema_enforcement_failed",
 };
 
 const GRAMMAR: Grammar = Grammar {
@@ -275,6 +276,11 @@ impl Api for Anthropic {
 
     fn cleared(&self, prompt: &Prompt, response: &Value) -> UnreadParts {
         cleared::parts(prompt, response)
+    }
+
+    fn keeps_thinking(&self, request: &Json) -> bool {
+        // The response then says how much of it was cleared.
+        raw_field(request, "context_management").contains("clear_thinking")
     }
 
     fn violations(&self, request: &Submitted) -> Vec<Violation> {

@@ -60,7 +60,8 @@ const WIRE: Wire = Wire {
     last_event: r#""stopReason""#,
     cut: "max_tokens",
     pending: "",
-    withheld: "guardrail_intervened content_filtered malformed_model_output malformed_tool_use",
+    withheld: "guardrail_intervened content_filtered",
+    malformed: "malformed_model_output malformed_tool_use",
 };
 
 const GRAMMAR: Grammar = Grammar {

@@ -47,6 +47,7 @@ const WIRE: Wire = Wire {
     cut: "incomplete",
     pending: "in_progress",
     withheld: "",
+    malformed: "",
 };
 
 const OWN_SETTINGS: [&str; 4] = [

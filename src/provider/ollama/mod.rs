@@ -49,6 +49,7 @@ const WIRE: Wire = Wire {
     cut: "length",
     pending: "",
     withheld: "",
+    malformed: "",
 };
 
 const CHAT_ENDPOINT: Endpoint = Endpoint {

@@ -49,6 +49,7 @@ const WIRE: Wire = Wire {
     cut: "max_output_tokens max_messages incomplete cancelled",
     pending: "queued in_progress",
     withheld: "",
+    malformed: "",
 };
 
 const GRAMMAR: Grammar = Grammar {

@@ -128,6 +128,7 @@ impl Listing {
             }
             (_, Some(Ending::Cut)) => ("reply cut".to_owned(), Tone::Warning),
             (_, Some(Ending::Withheld)) => ("reply withheld".to_owned(), Tone::Warning),
+            (_, Some(Ending::Malformed)) => ("reply malformed".to_owned(), Tone::Warning),
             (finding, _) => (finding.unwrap_or_default(), Tone::Dim),
         }
     }

@@ -90,3 +90,57 @@ fn what_the_response_says_was_cleared_is_unread() {
         json!([{"type": "thinking_dropped", "path": "messages.1.content.0"}]);
     assert_eq!(unread(&load(&[call]).turns[0]), ["thought 1", "result 2"]);
 }
+
+fn thinks(thought: &str) -> Value {
+    let thought = json!({"type": "thinking", "thinking": thought, "signature": "s"});
+    says(
+        "assistant",
+        vec![thought, json!({"type": "text", "text": "Yes."})],
+    )
+}
+
+fn forgetful(messages: &[Value]) -> Value {
+    let mut call = claude(messages);
+    call["request"]["model"] = json!("claude-sonnet-4-5");
+    call
+}
+
+#[test]
+fn earlier_thinking_is_unread_unless_the_model_or_the_request_keeps_it() {
+    let history = [says("user", "Hi."), thinks(MARK), says("user", "Why?")];
+    let trace = load(&[forgetful(&history)]);
+    assert_eq!(found(&trace), [Found::Unread]);
+    assert!(trace.turns[0].tally.as_ref().unwrap().framing > 0);
+    let mut keeping = forgetful(&history);
+    let edit = json!({"type": "clear_thinking_20251015", "keep": "all"});
+    keeping["request"]["context_management"] = json!({"edits": [edit]});
+    for call in [keeping, claude(&history), forgetful(&history[..2])] {
+        assert_eq!(found(&load(&[call])), [Found::Sent]);
+    }
+}
+
+#[test]
+fn a_long_history_hides_the_same_thinking_as_when_it_is_read_alone() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut history = vec![says("user", "Hi.")];
+    let mut calls = Vec::new();
+    for step in 0..120 {
+        if history.len() > 40 && random.u8(..4) == 0 {
+            history.truncate(history.len() - random.usize(1..8));
+        }
+        let result = json!({"type": "tool_result", "tool_use_id": "c", "content": "Done."});
+        let next = match random.u8(..4) {
+            0 => json!(format!("Question {step}")),
+            _ => json!([result]),
+        };
+        history.extend([thinks(&format!("Thought {step}")), says("user", next)]);
+        calls.push(forgetful(&history));
+    }
+    for (turn, call) in load(&calls).turns.iter().zip(calls) {
+        let alone = &load(&[call]).turns[0];
+        assert_eq!(
+            (unread(turn), turn.tokens()),
+            (unread(alone), alone.tokens())
+        );
+    }
+}

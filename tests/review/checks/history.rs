@@ -92,6 +92,19 @@ fn trimming_is_a_note_that_quotes_what_was_lost() {
 }
 
 #[test]
+fn a_guard_that_is_given_only_the_last_message_loses_none() {
+    let chat = [user("My son is allergic to peanuts."), reply(1), asked(2)];
+    let mut log = [
+        plain("You run a bakery.", &chat[..1]),
+        plain("You run a bakery.", &chat),
+        plain("Say whether this is safe.", &chat[2..]),
+    ];
+    log.iter_mut()
+        .for_each(|call| call["session_id"] = json!("s"));
+    is_clean(&log);
+}
+
+#[test]
 fn a_handoff_without_ids_loses_a_message_unless_it_is_passed_on() {
     let account = "My account is ACC-4410.";
     let charged = || user("I was charged twice.");

@@ -51,6 +51,15 @@ fn a_reply_with_no_part_is_empty() {
 }
 
 #[test]
+fn a_malformed_call_is_an_error_and_no_refusal() {
+    let mut line = gemini(json!([{"role": "user", "parts": [{"text": "Book it."}]}]));
+    let stop = json!({"finishReason": "MALFORMED_FUNCTION_CALL", "finishMessage": "book(seats="});
+    line["response"] = json!({"candidates": [stop]});
+    let (finding, _) = fires("unfinished-reply", &[line]);
+    assert!(finding.is_error() && finding.message.starts_with("the reply is malformed"));
+}
+
+#[test]
 fn a_placeholder_may_name_an_attribute() {
     for written in ["{user.name}", "${user.name}"] {
         let line = plain(&format!("Greet {written}, and be brief."), &[user("Hi")]);

@@ -36,8 +36,8 @@ const TEXTS: [&str; 8] = [
     "message",
 ];
 /// What an error may have beside its `message`.
-const ERROR_FIELDS: [&str; 7] = [
-    "message", "type", "code", "status", "name", "stack", "param",
+const ERROR_FIELDS: [&str; 8] = [
+    "message", "object", "type", "code", "status", "name", "stack", "param",
 ];
 
 /// Whether a reply on a line of its own has something that a model said. A web server's `response`

@@ -11,6 +11,7 @@ use super::names::{self, Names};
 use crate::import::call::{Call, Ids, id_of};
 use crate::import::formats::{body, metadata};
 use crate::import::read::Parser;
+use crate::import::request_ids;
 use crate::model::{Json, Name, Store, Time, Usage};
 use crate::provider;
 
@@ -34,7 +35,15 @@ impl Facts {
             .or(call.error.take())
             .or_else(|| failure_in(&fields));
         fields.take_objects_apart(parser);
-        let Identity { thread, user } = identity::take(&mut fields);
+        let Identity {
+            thread,
+            better_names,
+            user,
+        } = identity::take(&mut fields);
+        // One session on the line may hold several conversations that the requests name.
+        let in_request =
+            |request| request_ids::thread_in(&request_ids::tags(request), better_names);
+        let thread = thread.map(|id| call.request.as_ref().and_then(in_request).unwrap_or(id));
         call.thread = call.thread.take().or(thread);
         call.exchange.ids.user = user.or(call.exchange.ids.user.take());
         take_time(call, &mut fields);

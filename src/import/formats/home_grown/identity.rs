@@ -13,6 +13,8 @@ use crate::text;
 #[derive(Clone, Default)]
 pub struct Identity {
     pub thread: Option<Name>,
+    /// The names of a conversation that say more than the one which `thread` had.
+    pub better_names: Names,
     pub user: Option<Name>,
 }
 
@@ -24,8 +26,11 @@ pub fn take(fields: &mut Fields) -> Identity {
     } else {
         names::THREAD
     };
+    let has_id = |at: &usize| ids_named(fields, &threads[*at..=*at]).next().is_some();
+    let best = (0..threads.len()).find(has_id).unwrap_or(threads.len());
     Identity {
         thread: take_id(fields, threads).or_else(|| likely_id(fields, names::LIKELY_THREAD)),
+        better_names: &threads[..best],
         user: take_id(fields, names::USER).or_else(|| likely_id(fields, names::LIKELY_USER)),
     }
 }

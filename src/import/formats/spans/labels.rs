@@ -3,6 +3,7 @@
 use super::Attributes;
 use crate::import::call::id_of;
 use crate::import::formats::metadata::entry;
+use crate::import::formats::names;
 use crate::import::request_ids::{thread_in, user_in};
 use crate::model::{Name, Store, Text};
 use crate::provider::{is_listed, text_or_json};
@@ -77,7 +78,7 @@ impl Labels {
             // `thread_id` is the framework's own, and an application's id may cover several.
             thread: thread
                 .or_else(|| first_id(&metadata, &["thread_id"]))
-                .or_else(|| thread_in(&metadata.0)),
+                .or_else(|| thread_in(&metadata.0, names::THREAD)),
             user: first_id(attributes, &USERS).or_else(|| user_in(&metadata.0)),
             agent: agent.or_else(|| first_id(&metadata, &["lc_agent_name", "agent_name"])),
             metadata: metadata

@@ -56,6 +56,7 @@ const WIRE: Wire = Wire {
     cut: "length model_length insufficient_system_resource",
     pending: "",
     withheld: "content_filter sensitive",
+    malformed: "",
 };
 
 const GRAMMAR: Grammar = Grammar {

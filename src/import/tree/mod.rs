@@ -5,13 +5,14 @@ mod brief;
 mod infer;
 mod injected;
 mod locate;
+mod messages;
 mod numbering;
 mod origins;
 mod outline;
 mod records;
 mod response;
+mod sections;
 mod server_history;
-mod shared;
 mod split;
 mod threads;
 mod variants;
@@ -28,12 +29,13 @@ use crate::model::{
     Turn, TurnId,
 };
 use crate::tokens::{self, Models};
+use messages::{Messages, Reading};
 use numbering::Numbering;
 use origins::Origins;
 use records::Records;
 use response::Response;
+use sections::Sections;
 use server_history::{Restored, ServerHistory};
-use shared::{Reading, Shared};
 use threads::{Arrival, Link, Threads};
 
 /// Makes the turns of one trace, in order. The default knows no model, and so counts nothing.
@@ -49,7 +51,7 @@ pub struct Builder {
     origins: Origins,
     records: Records,
     /// Messages and sections hold their token counts, so each API and model has its own.
-    by_model: FxHashMap<(&'static str, Option<Name>), Shared>,
+    by_model: FxHashMap<(&'static str, Option<Name>), (Messages, Sections)>,
 }
 
 impl Builder {
@@ -99,16 +101,18 @@ impl Builder {
             .by_model
             .entry((api.name(), named.or_else(|| answer.model.clone())));
         let model = entry.key().1.clone();
-        let shared = entry.or_insert_with(|| {
+        let (messages, rows) = entry.or_insert_with(|| {
             let name = model.as_deref().unwrap_or_default();
-            Shared::new(self.models.as_ref().map(|it| it.profile(name)), self.counts)
+            let profile = self.models.as_ref().map(|models| models.profile(name));
+            let counting = profile.filter(|_| self.counts).cloned();
+            (Messages::new(profile), Sections::new(counting))
         });
 
         let records = self.records.read(call.sections.as_mut())?;
         let mut ids = infer::Ids::default();
         let nodes = outline::outline(&records, &mut ids);
         let mut prompt = match &mut call.request {
-            Some(request) => shared.prompt(
+            Some(request) => messages.prompt(
                 request,
                 &Reading {
                     api,
@@ -119,13 +123,13 @@ impl Builder {
             )?,
             None => outline::implied_prompt(&nodes),
         };
-        shared.apply_provider_rules(&mut prompt, api, &answer.parts, &body);
+        messages.apply_provider_rules(&mut prompt, api, &answer.parts, &body);
         let mut said = Message::new(Role::Assistant, answer.parts);
         said.extras = answer.extras;
         if !body.is_null() {
             said.raw = Text::of_json(&body);
         }
-        shared.share_texts(&mut said);
+        messages.share_texts(&mut said);
         let mut reply = response::reply(
             &said,
             answer.stop,
@@ -134,9 +138,9 @@ impl Builder {
             error.as_deref(),
         );
         if let Some(reply) = &mut reply {
-            shared.share_names(&mut reply.section);
+            rows.share_names(&mut reply.section);
             let other = answer.model.filter(|name| Some(name) != model.as_ref());
-            reply.model = other.map(|name| shared.share_name(name));
+            reply.model = other.map(|name| rows.share_name(name));
         }
 
         if let Some(id) = body["id"].as_str().or(body["responseId"].as_str()) {
@@ -167,7 +171,7 @@ impl Builder {
             }
             None => Numbering::default().next(&Sequence::new(), &prompt.messages),
         };
-        let mut history = shared.history(&prompt, &numbering.numbers, before);
+        let mut history = rows.history(&prompt, &numbering.numbers, before);
         let delegation = self.threads.delegation(&thread);
         if let Some(delegation) = &delegation {
             brief::mark(&mut history, before, delegation);
@@ -178,17 +182,17 @@ impl Builder {
             .map(|request| api.gaps(request))
             .unwrap_or_default();
 
-        held_by_provider.history |= restored.is_cut || shared.refers_elsewhere(&prompt);
+        held_by_provider.history |= restored.is_cut || messages.refers_elsewhere(&prompt);
         held_by_provider.system &= !restored.has_stored_prompt;
         // A recorded section may have taken the id.
         let schema = (prompt.schema.as_ref())
-            .map(|schema| shared.schema_area(schema, ids.unique(Area::Schema.as_str())));
-        let mut sections = areas(shared, &prompt, history, &nodes, ids);
+            .map(|schema| rows.schema_area(schema, ids.unique(Area::Schema.as_str())));
+        let mut sections = areas(rows, &prompt, history, &nodes, ids);
         if let Some(schema) = schema {
             let place = sections.partition_point(|area| area.area < schema.area);
             sections.insert(place, schema);
         }
-        sections.extend(shared.unknown_fields(api, &prompt));
+        sections.extend(rows.unknown_fields(api, &prompt));
         sections.shrink_to_fit();
 
         let mut turn = Turn {
@@ -223,7 +227,7 @@ impl Builder {
             recorded: call.sections.map(Box::new),
             tally: None,
         };
-        if let Some(profile) = shared.profile() {
+        if let Some(profile) = rows.profile() {
             tokens::count_after(&mut turn, before, profile);
         }
         let turn = Arc::new(turn);
@@ -243,13 +247,13 @@ pub fn model_named(request: Option<&Json>, path: Option<&str>) -> Option<Name> {
 
 /// The turn's tree: the request's own structure, under the recorded sections if there are any.
 fn areas(
-    shared: &mut Shared,
+    rows: &mut Sections,
     prompt: &Prompt,
     history: Sequence<Arc<Section>>,
     nodes: &[outline::Node],
     ids: infer::Ids,
 ) -> Vec<Arc<Section>> {
-    let tools = prompt.tools.as_ref().map(|tools| shared.tools_area(tools));
+    let tools = prompt.tools.as_ref().map(|tools| rows.tools_area(tools));
     if !nodes.is_empty() {
         let tools = tools
             .map(|tools| {
@@ -271,7 +275,7 @@ fn areas(
             },
         );
     }
-    let system = shared.system_area(&prompt.system);
+    let system = rows.system_area(&prompt.system);
     let messages = Arc::new(Section::of_area(Area::Messages, history));
     let areas = [Some(system), tools, Some(messages)].map(|it| it.filter(|area| !area.is_leaf()));
     let mut sections = Vec::with_capacity(areas.iter().flatten().count());

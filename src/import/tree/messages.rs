@@ -1,26 +1,24 @@
-//! The messages and sections that the turns of one model have in common.
+//! Reads requests into the messages that the turns of one model have in common.
 
-use std::hash::Hash;
 use std::sync::{Arc, LazyLock};
 
 use memchr::memmem::Finder;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde_json::Value;
 use smallvec::SmallVec;
 
-use super::infer::{self, History};
 use super::injected;
 use super::origins::Origins;
+use super::sections::key_of;
 use super::split::leaf_ends;
 use super::variants::{Variants, last_question};
 use crate::memo::Memo;
 use crate::model::{
-    Effect, Json, Message, Name, Part, Prompt, Role, Section, SectionId, Sequence, Store, Text,
-    Turn, hash_of, parse_json,
+    Effect, Json, Message, Name, Part, Prompt, Role, Sequence, Store, Text, hash_of, parse_json,
 };
 use crate::provider::{self, Api, Caching, Field};
 use crate::text::places;
-use crate::tokens::{self, Profile};
+use crate::tokens::Profile;
 
 /// A list of messages longer than this is remembered, so that its next version is read from where
 /// it differs.
@@ -34,9 +32,7 @@ const SHORT_TEXT: usize = 512;
 static BLANK_LINE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r"\n\n"));
 
 #[derive(Default)]
-pub struct Shared {
-    /// `None` leaves everything uncounted.
-    profile: Option<Profile>,
+pub struct Messages {
     /// The model is not shown its thinking from before the newest question.
     hides_thinking: bool,
     /// One copy of each text that is no slice. The same text comes again when its cache marker moves,
@@ -44,8 +40,6 @@ pub struct Shared {
     texts: Store,
     /// The settings of the last request. The next usually has the same.
     settings: Arc<[(Name, Json)]>,
-    ids: FxHashSet<SectionId>,
-    reasons: FxHashSet<Name>,
     /// By a hash of their field and JSON. The turns keep them all anyway.
     messages: FxHashMap<u64, Arc<Message>>,
     /// The newest long list of each conversation, by one of its messages.
@@ -54,8 +48,6 @@ pub struct Shared {
     tool_lists: FxHashMap<u64, Arc<Message>>,
     /// The output schema in each setting that may hold one.
     schemas: Memo<(Name, Text), Option<Arc<Message>>>,
-    /// The sections of areas and messages, by a hash of what they were made from.
-    sections: FxHashMap<u64, Arc<Section>>,
     variants: Variants,
     /// Some message had an [`Effect`]. Until one does, no history is searched for them.
     has_effects: bool,
@@ -81,17 +73,12 @@ struct List {
     rest: Sequence<Arc<Message>>,
 }
 
-impl Shared {
-    pub fn new(profile: Option<&Profile>, counts: bool) -> Shared {
-        Shared {
-            profile: profile.filter(|_| counts).cloned(),
+impl Messages {
+    pub fn new(profile: Option<&Profile>) -> Messages {
+        Messages {
             hides_thinking: profile.is_some_and(|profile| !profile.keeps_thinking),
-            ..Shared::default()
+            ..Messages::default()
         }
-    }
-
-    pub fn profile(&self) -> Option<&Profile> {
-        self.profile.as_ref()
     }
 
     /// Reads a request, and swaps its pieces for the copies that are already stored.
@@ -354,111 +341,10 @@ impl Shared {
         let mut effects = prompt.messages.iter().map(|message| message.effect);
         self.has_effects && effects.any(|effect| effect == Some(Effect::RefersElsewhere))
     }
-
-    /// The row for the request's top-level fields that its API does not have, if there are any.
-    pub fn unknown_fields(&mut self, api: &dyn Api, prompt: &Prompt) -> Option<Arc<Section>> {
-        let fields = provider::unknown_settings(api, &prompt.settings);
-        (!fields.is_empty())
-            .then(|| self.section(hash_of(&fields), || infer::unknown_fields(&fields)))
-    }
-
-    pub fn system_area(&mut self, system: &[Arc<Message>]) -> Arc<Section> {
-        self.section(key_of(system), || infer::system(system))
-    }
-
-    pub fn tools_area(&mut self, tools: &Arc<Message>) -> Arc<Section> {
-        self.section(key_of(std::slice::from_ref(tools)), || infer::tools(tools))
-    }
-
-    pub fn schema_area(&mut self, schema: &Arc<Message>, id: SectionId) -> Arc<Section> {
-        let key = hash_of((key_of(std::slice::from_ref(schema)), &id));
-        self.section(key, || infer::schema(schema, id))
-    }
-
-    /// One section for each message. Those that the predecessor has are taken from it.
-    pub fn history(
-        &mut self,
-        prompt: &Prompt,
-        numbers: &Sequence<u32>,
-        predecessor: Option<&Turn>,
-    ) -> Sequence<Arc<Section>> {
-        let messages = &prompt.messages;
-        let mut rows = match predecessor {
-            Some(before) if before.recorded.is_none() => before
-                .history()
-                .start(messages.common_start(&before.prompt.messages, Arc::ptr_eq)),
-            _ => Sequence::new(),
-        };
-        rows.extend((rows.len()..messages.len()).map(|index| {
-            let message = &messages[index];
-            // The message before names the tool that a result is from.
-            let before = index.checked_sub(1).map(|before| messages[before].content);
-            let key = hash_of((
-                key_of(std::slice::from_ref(message)),
-                numbers[index],
-                before,
-            ));
-            self.section(key, || {
-                infer::message(History::up_to(messages, index), numbers[index])
-            })
-        }));
-        rows
-    }
-
-    fn section(&mut self, key: u64, make: impl FnOnce() -> Arc<Section>) -> Arc<Section> {
-        if let Some(known) = self.sections.get(&key) {
-            return known.clone();
-        }
-        let mut section = make();
-        self.share_names(&mut section);
-        if let Some(profile) = &self.profile {
-            tokens::count_section(&mut section, profile);
-        }
-        self.sections.insert(key, section.clone());
-        section
-    }
-
-    pub fn share_name(&mut self, mut name: Name) -> Name {
-        share(&mut self.reasons, &mut name);
-        name
-    }
-
-    /// Every conversation has a `messages/1/user`, and one copy of that id, or of a reason, serves them all.
-    pub fn share_names(&mut self, section: &mut Arc<Section>) {
-        let section = Arc::make_mut(section);
-        share(&mut self.ids, &mut section.id);
-        if let Some(reason) = &mut section.reason {
-            share(&mut self.reasons, &mut reason.value);
-        }
-        for index in 0..section.children.len() {
-            self.share_names(section.children.get_mut(index));
-        }
-    }
 }
 
 /// Where in `json` a string starts with this text, written without escapes.
 fn string_at(json: &str, text: &str) -> Option<usize> {
     let mut starts = places(json, |byte| byte == b'"').map(|quote| quote + 1);
     starts.find(|start| json[*start..].starts_with(text))
-}
-
-fn share<T: Clone + Eq + Hash>(known: &mut FxHashSet<T>, value: &mut T) {
-    match known.get(value) {
-        Some(copy) => *value = copy.clone(),
-        None => {
-            known.insert(value.clone());
-        }
-    }
-}
-
-/// Equal for messages that give the same sections.
-fn key_of(messages: &[Arc<Message>]) -> u64 {
-    let mut key = 0;
-    for message in messages {
-        key = hash_of((key, &message.raw, message.content, &message.extras));
-        for part in &message.parts {
-            key = hash_of((key, part.unread, part.cache_marker));
-        }
-    }
-    key
 }

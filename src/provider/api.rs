@@ -243,9 +243,9 @@ pub trait Api: Sync {
         UnreadParts::new()
     }
 
-    /// Whether the request asks that earlier thinking is kept, whatever its model does otherwise.
-    fn keeps_thinking(&self, _request: &Json) -> bool {
-        false
+    /// Whether the model is shown its earlier thinking. `None` if the request leaves that to the model.
+    fn keeps_thinking(&self, _request: &Json) -> Option<bool> {
+        None
     }
 
     /// The documented rules that a request breaks, apart from the pairing of calls and results.

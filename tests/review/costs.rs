@@ -141,3 +141,19 @@ fn results_without_ids_go_to_the_files_of_their_calls_in_order() {
         json!([["b.py", 3], ["c.py", 2], ["a.py", 1]])
     );
 }
+
+#[test]
+fn the_same_call_counts_in_each_conversation_that_makes_it() {
+    let line = |thread: &str| {
+        let [call, result] = exchange("call_1", "clock", json!({}), 10);
+        let request = json!({"model": "gpt-4o", "messages": [said("user", ASKED), call, result]});
+        json!({"thread": thread, "request": request})
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write_lines("t.jsonl", &["a", "b", "c"].map(line));
+    let clock = &sandbox.json(&["costs", "t.jsonl"])["tools"][0];
+    assert_eq!(
+        (&clock["times"], &clock["added"]),
+        (&json!(3), &clock["tokens"])
+    );
+}

@@ -35,8 +35,8 @@ pub struct Largest {
 pub struct Filling<'a> {
     tools: OrderedMap<Name, Filler>,
     files: OrderedMap<Name, Filler>,
-    /// The fillers of each leaf so far. Turns share their leaves, so few must be looked into.
-    known: FxHashMap<*const Section, [Option<usize>; 2]>,
+    /// The fillers of each leaf of each conversation. Turns share their leaves, so few must be looked into.
+    known: FxHashMap<(*const Section, &'a ThreadId), [Option<usize>; 2]>,
     /// The file of each call, for its result.
     files_of_calls: FxHashMap<(&'a ThreadId, &'a Name), Option<Name>>,
     /// The latest calls that have no id and no result yet. Results come in their order.
@@ -57,7 +57,7 @@ impl<'a> Filling<'a> {
             return;
         }
         let call = self.call_by_order(leaf);
-        let places = match self.known.get(&Arc::as_ptr(leaf)) {
+        let places = match self.known.get(&(Arc::as_ptr(leaf), &turn.thread)) {
             Some(places) => *places,
             None => self.meet(leaf, call, turn),
         };
@@ -143,7 +143,7 @@ impl<'a> Filling<'a> {
             }
             Some(place)
         });
-        self.known.insert(Arc::as_ptr(leaf), places);
+        self.known.insert((Arc::as_ptr(leaf), &turn.thread), places);
         places
     }
 }

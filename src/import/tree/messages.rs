@@ -11,7 +11,7 @@ use super::injected;
 use super::origins::Origins;
 use super::sections::key_of;
 use super::split::leaf_ends;
-use super::variants::{Variants, last_question};
+use super::variants::{Variants, newest_exchange};
 use crate::memo::Memo;
 use crate::model::{
     Effect, Json, Message, Name, Part, Prompt, Role, Sequence, Store, Text, hash_of, parse_json,
@@ -33,7 +33,7 @@ static BLANK_LINE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r"\n\n"));
 
 #[derive(Default)]
 pub struct Messages {
-    /// The model is not shown its thinking from before the newest question.
+    /// Unless a request says otherwise, the model is not shown its thinking in earlier exchanges.
     hides_thinking: bool,
     /// One copy of each text that is no slice. The same text comes again when its cache marker moves,
     /// and when a reply is sent back as history.
@@ -42,8 +42,8 @@ pub struct Messages {
     settings: Arc<[(Name, Json)]>,
     /// By a hash of their field and JSON. The turns keep them all anyway.
     messages: FxHashMap<u64, Arc<Message>>,
-    /// The newest long list of each conversation, by one of its messages.
-    lists: FxHashMap<u64, (Sequence<Text>, List)>,
+    /// The newest long list of each conversation, by one of its messages and whether it hides thinking.
+    lists: FxHashMap<(u64, bool), (Sequence<Text>, List)>,
     /// Several lists of tools as one, by their raw JSON.
     tool_lists: FxHashMap<u64, Arc<Message>>,
     /// The output schema in each setting that may hold one.
@@ -90,7 +90,8 @@ impl Messages {
         let mut tools = Vec::new();
         let mut conversation = SmallVec::<[_; 1]>::new();
         let mut settings = Vec::new();
-        let hides_thinking = self.hides_thinking && !reading.api.keeps_thinking(body);
+        let hides_thinking =
+            (reading.api.keeps_thinking(body)).map_or(self.hides_thinking, |keeps| !keeps);
         body.shrink();
         for (key, value) in body
             .fields_mut()
@@ -193,14 +194,16 @@ impl Messages {
         items: &Sequence<Text>,
         hides_thinking: bool,
     ) -> Result<List, String> {
-        let key = items.get(LONG_LIST).map(Text::fingerprint);
+        let key = items
+            .get(LONG_LIST)
+            .map(|item| (item.fingerprint(), hides_thinking));
         let mut list = List::default();
         if let Some((known_items, known)) = key.and_then(|key| self.lists.get(&key)) {
             let common = known_items.common_start(items, Text::eq);
             let mut kept = common.saturating_sub(known.opening.len());
-            // A question that is gone no longer hides the thinking before it.
-            if hides_thinking && known.rest.iter().skip(kept).any(|it| it.is_question()) {
-                kept = last_question(&known.rest, kept);
+            // An exchange that is gone no longer hides the thinking before it.
+            if hides_thinking && newest_exchange(&known.rest, kept..known.rest.len()).is_some() {
+                kept = newest_exchange(&known.rest, 0..kept).unwrap_or(0);
             }
             if kept > 0 {
                 list = List {

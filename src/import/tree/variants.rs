@@ -2,12 +2,13 @@
 //! whether an automatic cache marker follows it, depends on the rest of each request.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
 use crate::model::rewrite::Same;
-use crate::model::{Message, MessageAt, Prompt, Sequence, Unread};
+use crate::model::{Message, MessageAt, Prompt, Role, Sequence, Unread};
 use crate::provider::UnreadParts;
 
 /// How a turn's copy of a message differs from the one that was read.
@@ -52,13 +53,13 @@ impl Variants {
         }
     }
 
-    /// Marks the thinking before the newest question. The first `known` messages were marked for an
-    /// earlier request, so only a question after them can hide any more.
+    /// Marks the thinking before the newest exchange. The first `known` messages were marked for an
+    /// earlier request, so only an exchange after them can hide any more.
     pub fn hide_earlier_thinking(&mut self, messages: &mut Sequence<Arc<Message>>, known: usize) {
-        let Some(newest) = (known..messages.len()).rfind(|at| messages[*at].is_question()) else {
+        let Some(newest) = newest_exchange(messages, known..messages.len()) else {
             return;
         };
-        for at in last_question(messages, known)..newest {
+        for at in newest_exchange(messages, 0..known).unwrap_or(0)..newest {
             let parts = messages[at].parts.iter().enumerate();
             let thoughts = parts.filter(|(_, part)| part.is_reasoning() && part.unread.is_none());
             let difference = Difference {
@@ -79,11 +80,13 @@ impl Variants {
     }
 }
 
-/// The place of the last question before `end`, or else 0.
-pub fn last_question(messages: &Sequence<Arc<Message>>, end: usize) -> usize {
-    (0..end)
-        .rfind(|at| messages[*at].is_question())
-        .unwrap_or(0)
+/// The last place in `range` at which the user speaks after the model has. What the user says right
+/// after a tool's result is part of the exchange that is under way.
+pub fn newest_exchange(messages: &Sequence<Arc<Message>>, range: Range<usize>) -> Option<usize> {
+    range.rev().find(|at| {
+        let mut earlier = (0..*at).rev().map(|before| messages[before].role);
+        messages[*at].is_question() && earlier.find(|it| !it.instructs()) == Some(Role::Assistant)
+    })
 }
 
 fn variant(message: &Message, difference: &Difference) -> Arc<Message> {

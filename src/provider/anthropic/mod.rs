@@ -278,9 +278,10 @@ impl Api for Anthropic {
         cleared::parts(prompt, response)
     }
 
-    fn keeps_thinking(&self, request: &Json) -> bool {
+    fn keeps_thinking(&self, request: &Json) -> Option<bool> {
         // The response then says how much of it was cleared.
-        raw_field(request, "context_management").contains("clear_thinking")
+        let rules = raw_field(request, "context_management");
+        rules.contains("clear_thinking").then_some(true)
     }
 
     fn violations(&self, request: &Submitted) -> Vec<Violation> {

@@ -257,6 +257,14 @@ impl Api for OpenAiResponses {
         }
     }
 
+    fn keeps_thinking(&self, request: &Json) -> Option<bool> {
+        match request.field::<Value>("reasoning")?["context"].as_str()? {
+            "all_turns" => Some(true),
+            "current_turn" => Some(false),
+            _ => None,
+        }
+    }
+
     fn violations(&self, request: &Submitted) -> Vec<Violation> {
         let mut all = Vec::from_iter(reasoning_alone(request));
         // Tools of different namespaces can share a name.

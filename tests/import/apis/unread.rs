@@ -120,6 +120,26 @@ fn earlier_thinking_is_unread_unless_the_model_or_the_request_keeps_it() {
 }
 
 #[test]
+fn openai_s_reasoning_is_read_as_long_as_the_request_or_its_model_says() {
+    let summary = json!([{"type": "summary_text", "text": MARK}]);
+    let reasoning = json!({"type": "reasoning", "summary": summary});
+    let answer = says("assistant", "Yes.");
+    let result = json!({"type": "function_call_output", "call_id": "c", "output": "7"});
+    for (model, context, last, expected) in [
+        ("gpt-5.4", "auto", &answer, Found::Unread),
+        ("gpt-5.4", "auto", &result, Found::Sent),
+        ("gpt-5.4", "all_turns", &answer, Found::Sent),
+        ("gpt-5.6", "auto", &answer, Found::Sent),
+        ("gpt-5.6", "current_turn", &answer, Found::Unread),
+        ("made-up", "auto", &answer, Found::Sent),
+    ] {
+        let input = json!([says("user", "Hi."), reasoning, last, says("user", "Why?")]);
+        let call = json!({"model": model, "reasoning": {"context": context}, "input": input});
+        assert_eq!(found(&load(&[call])), [expected], "{model} {context}");
+    }
+}
+
+#[test]
 fn a_long_history_hides_the_same_thinking_as_when_it_is_read_alone() {
     let mut random = fastrand::Rng::with_seed(7);
     let mut history = vec![says("user", "Hi.")];

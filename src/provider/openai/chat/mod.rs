@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use super::LONGEST_TOOL_NAME;
-use crate::model::{CallLink, Effect, Form, Message, Part, Prompt, Role, SchemaPlace, Time};
+use crate::model::{CallLink, Effect, Form, Json, Message, Part, Prompt, Role, SchemaPlace, Time};
 use crate::provider::api::{Grammar, Spec};
 use crate::provider::node::Node;
 use crate::provider::parts::{
@@ -18,7 +18,7 @@ use crate::provider::recognise::{field_mentions, mentions};
 use crate::provider::rules::{self, Submitted, Violation};
 use crate::provider::serving::with;
 use crate::provider::stream::overlay;
-use crate::provider::values::{error_message, items, name, role};
+use crate::provider::values::{error_message, items, name, raw_field, role};
 use crate::provider::wire::Wire;
 use crate::provider::{Answer, Api, Choice, Field, Sign, media};
 use streamed::StreamedChoice;
@@ -201,6 +201,10 @@ impl Api for OpenAiChat {
                 .is_some_and(|words| !words.is_empty()),
             ..Answer::of_choices(choices)
         }
+    }
+
+    fn keeps_thinking(&self, request: &Json) -> Option<bool> {
+        (request.has("tools") && raw_field(request, "model").contains("deepseek")).then_some(true)
     }
 
     fn violations(&self, request: &Submitted) -> Vec<Violation> {

@@ -17,8 +17,9 @@ pub fn commands(bench: &Bench) -> Result<()> {
         ("200,000 short chats", short_chats(bench, 200_000)?),
     ];
     for (shape, log) in logs {
-        for name in ["turns", "check"] {
+        for name in ["turns", "check", "costs", "find"] {
             let mut command = bench.promptscope(name, &log);
+            command.args((name == "find").then_some("zebra crossing"));
             let time = seconds(&mut command)?;
             let megabytes = log.metadata()?.len() / 1_000_000;
             let remark = format!(

@@ -1,7 +1,11 @@
 //! What filled the context, and what a compaction made of it.
 
+use std::collections::BTreeMap;
+
+use promptscope::internals::analysis::Costs;
 use serde_json::{Value, json};
 
+use crate::logs::load;
 use crate::support::Sandbox;
 
 const ASKED: &str = "Never touch the production database.";
@@ -156,4 +160,48 @@ fn the_same_call_counts_in_each_conversation_that_makes_it() {
         (&clock["times"], &clock["added"]),
         (&json!(3), &clock["tokens"])
     );
+}
+
+#[test]
+fn rows_count_for_every_turn_that_keeps_them_however_a_history_branches() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut histories = vec![vec![said("user", ASKED)]];
+    for step in 0..80 {
+        let mut history =
+            histories[random.usize(histories.len().saturating_sub(4)..histories.len())].clone();
+        if random.u8(..4) == 0 {
+            history.truncate(1 + 2 * random.usize(..=history.len() / 2));
+        }
+        let path = json!({"path": format!("{}.py", step % 5)});
+        history.extend(exchange(
+            &format!("c{step}"),
+            "read",
+            path,
+            random.usize(1..9),
+        ));
+        histories.push(history);
+    }
+    let line =
+        |messages| json!({"thread": "t", "request": {"model": "gpt-4o", "messages": messages}});
+    let whole = load(&Vec::from_iter(histories.iter().map(line)));
+    let some = Vec::from_iter(whole.turns.iter().map(|it| it.id).filter(|_| random.bool()));
+    for trace in [whole.only(&some), whole] {
+        let mut expected: BTreeMap<&str, (i64, usize)> = BTreeMap::new();
+        let mut in_tools = 0;
+        for leaf in trace.turns.iter().flat_map(|turn| turn.sent_leaves()) {
+            let (tokens, turns) = expected.entry(&leaf.id).or_default();
+            (*tokens, *turns) = (*tokens + leaf.tokens(), *turns + 1);
+            in_tools += leaf.tool.as_ref().map_or(0, |_| leaf.tokens());
+        }
+        let costs = Costs::of(&trace);
+        let found = costs
+            .sections
+            .iter()
+            .map(|it| (&*it.section, (it.tokens, it.turns)));
+        assert_eq!(BTreeMap::from_iter(found), expected);
+        assert_eq!(
+            costs.files.iter().map(|it| it.tokens).sum::<i64>(),
+            in_tools
+        );
+    }
 }

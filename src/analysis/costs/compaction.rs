@@ -225,7 +225,7 @@ fn shares(gone: &[&Arc<Section>], before: &Turn) -> Vec<Share> {
 fn files(gone: &[&Arc<Section>], before: &Turn, summary: &str) -> Vec<KeptFile> {
     let mut filling = Filling::default();
     for leaf in gone {
-        filling.add(leaf, before);
+        filling.add(leaf, before, 1);
     }
     let [_, files] = filling.finish();
     let is_named = |name: &str| places_of_name(summary, name).next().is_some();

@@ -35,8 +35,6 @@ pub struct Largest {
 pub struct Filling<'a> {
     tools: OrderedMap<Name, Filler>,
     files: OrderedMap<Name, Filler>,
-    /// The fillers of each leaf of each conversation. Turns share their leaves, so few must be looked into.
-    known: FxHashMap<(*const Section, &'a ThreadId), [Option<usize>; 2]>,
     /// The file of each call, for its result.
     files_of_calls: FxHashMap<(&'a ThreadId, &'a Name), Option<Name>>,
     /// The latest calls that have no id and no result yet. Results come in their order.
@@ -50,20 +48,17 @@ pub struct Filling<'a> {
 }
 
 impl<'a> Filling<'a> {
-    /// Takes a turn's sent leaves in their order.
-    pub fn add(&mut self, leaf: &'a Arc<Section>, turn: &'a Turn) {
+    /// Takes a turn's sent leaves in their order, each with the number of `turns` that it counts for.
+    pub fn add(&mut self, leaf: &'a Arc<Section>, turn: &'a Turn, turns: usize) {
         let Some(part) = &leaf.part else { return };
         if part.call.is_none() && part.injected.is_none() {
             return;
         }
         let call = self.call_by_order(leaf);
-        let places = match self.known.get(&(Arc::as_ptr(leaf), &turn.thread)) {
-            Some(places) => *places,
-            None => self.meet(leaf, call, turn),
-        };
+        let places = self.meet(leaf, call, turn);
         for (fillers, place) in [&mut self.tools, &mut self.files].into_iter().zip(places) {
             if let Some(place) = place {
-                fillers[place].tokens += leaf.tokens();
+                fillers[place].tokens += leaf.tokens() * turns as i64;
             }
         }
     }
@@ -134,7 +129,7 @@ impl<'a> Filling<'a> {
             (&mut self.tools, leaf.tool.clone()),
             (&mut self.files, file),
         ];
-        let places = names.map(|(fillers, name)| {
+        names.map(|(fillers, name)| {
             let entry = fillers.entry(name?);
             let place = entry.index();
             let filler = entry.or_insert_with_key(|name| Filler::new(name, leaf, turn));
@@ -142,9 +137,7 @@ impl<'a> Filling<'a> {
                 filler.grow(leaf, turn, is_another_time);
             }
             Some(place)
-        });
-        self.known.insert((Arc::as_ptr(leaf), &turn.thread), places);
-        places
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 mod compaction;
 mod filling;
 mod report;
+mod resending;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -13,10 +14,11 @@ use serde::Serialize;
 pub use compaction::Compaction;
 use filling::{Filler, Filling};
 pub use report::CostDetail;
+use resending::{NewRows, new_rows};
 
 use crate::Result;
 use crate::cancel::Cancel;
-use crate::model::{Name, Section, SectionId, Trace, Turn, TurnId};
+use crate::model::{Area, Name, Role, Section, SectionId, Trace, Turn, TurnId};
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Costs {
@@ -64,19 +66,25 @@ impl Costs {
         let mut filling = Filling::default();
         let mut calls = FxHashMap::default();
         let mut called = FxHashSet::default();
-        for turn in &trace.turns {
+        for (turn, new) in trace.turns.iter().zip(new_rows(trace)) {
             cancel.check()?;
             for area in turn.sections.iter().filter(|area| area.is_sent()) {
-                areas.add(area.area.unwrap_or_default().as_str(), area.tokens(), turn);
+                areas.add(
+                    area.area.unwrap_or_default().as_str(),
+                    area.tokens(),
+                    turn,
+                    1,
+                );
             }
             areas.add(
                 SectionId::FRAMING,
                 turn.tally.as_ref().map_or(0, |tally| tally.framing),
                 turn,
+                1,
             );
-            for leaf in turn.sent_leaves() {
-                filling.add(leaf, turn);
-                let cost = sections.add(&leaf.id, leaf.tokens(), turn);
+            for (leaf, turns) in leaves_to_count(turn, &new) {
+                filling.add(leaf, turn, turns);
+                let cost = sections.add(&leaf.id, leaf.tokens(), turn, turns);
                 if leaf.is_tool_call() {
                     calls.extend(leaf.call_id().map(|id| (id, leaf)));
                 }
@@ -86,7 +94,7 @@ impl Costs {
                 }
                 match leaf.tool.as_deref() {
                     Some(tool) if leaf.is_tool_definition() => {
-                        tools.add(tool, leaf.tokens(), turn);
+                        tools.add(tool, leaf.tokens(), turn, turns);
                     }
                     used => called.extend(used),
                 }
@@ -112,11 +120,31 @@ impl Costs {
     }
 }
 
+/// The turn's sent leaves, each with the number of turns that it counts for. A row of the history is
+/// counted where it is first sent, and for all the turns that keep it.
+fn leaves_to_count<'a>(
+    turn: &'a Turn,
+    new: &NewRows,
+) -> impl Iterator<Item = (&'a Arc<Section>, usize)> {
+    let history = turn.history();
+    // A result is read after its call, even if that has been counted.
+    let is_result = |at: &usize| history.get(*at).is_some_and(|row| row.role == Role::Tool);
+    let first = (0..=new.start).rfind(|at| !is_result(at)).unwrap_or(0);
+    let counts = std::iter::repeat_n(0, new.start - first).chain(new.turns.iter().copied());
+    let areas = turn.sections.iter();
+    let standing = areas.filter(|area| area.area != Some(Area::Messages));
+    let rows = standing.map(|area| (area, 1));
+    rows.chain(history.iter().skip(first).zip(counts))
+        .flat_map(|(row, turns)| row.leaves().map(move |leaf| (leaf, turns)))
+        .filter(|(leaf, _)| leaf.is_sent())
+}
+
 #[derive(Default)]
 struct Ledger<'a>(FxHashMap<&'a str, SectionCost>);
 
 impl<'a> Ledger<'a> {
-    fn add(&mut self, name: &'a str, tokens: i64, turn: &Turn) -> &mut SectionCost {
+    /// `turn` is the first of so many `turns` that send these tokens.
+    fn add(&mut self, name: &'a str, tokens: i64, turn: &Turn, turns: usize) -> &mut SectionCost {
         let new = || SectionCost {
             section: name.into(),
             tokens: 0,
@@ -125,8 +153,8 @@ impl<'a> Ledger<'a> {
             leaf: None,
         };
         let cost = self.0.entry(name).or_insert_with(new);
-        cost.tokens += tokens;
-        cost.turns += 1;
+        cost.tokens += tokens * turns as i64;
+        cost.turns += turns;
         cost
     }
 

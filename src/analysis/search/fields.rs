@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::{Found, Query, Search};
-use crate::model::{Name, SectionId, Text, ThreadId, Turn, parse_json};
+use crate::model::{Json, Name, SectionId, Text, ThreadId, Turn, parse_json};
 
 /// A string this long without white space is a file or a signature, which holds any word by chance.
 const OPAQUE: usize = 1024;
@@ -21,25 +21,27 @@ pub struct InField {
 
 impl Search<'_> {
     /// Searches every string of the turn's request and response.
-    pub(super) fn fields(&mut self, turn: &Turn) {
+    pub(super) fn fields(&mut self, turn: &Turn, before: Option<&Turn>) {
+        let history = turn.request.as_ref().and_then(Json::history);
         for (key, value) in turn.request.iter().flat_map(|request| request.fields()) {
-            for json in value.raw().into_iter().chain(value.items()) {
-                let Some(found) = self.in_json(json) else {
-                    continue;
-                };
-                let leaf = turn.leaves().find(|leaf| leaf.raw.as_ref() == Some(json));
-                let id =
-                    leaf.map_or_else(|| format!("settings/{key}").into(), |leaf| leaf.id.clone());
-                let field = found.key.as_ref().unwrap_or(key);
-                let reason = format!("in the request's field {field}").into();
-                self.hits.add(
-                    turn,
-                    &id,
-                    Found::Setting,
-                    Some(&reason),
-                    &found.text,
-                    found.range,
-                );
+            let is_history = history.is_some_and(|history| std::ptr::eq(history, value));
+            let mut settled = 0;
+            if is_history {
+                let earlier = before.and_then(|before| before.request.as_ref()?.history());
+                let shared =
+                    earlier.map_or(0, |it| value.items().common_start(it.items(), Text::eq));
+                settled = self.in_request.carry_over(turn, shared, &mut self.hits);
+            }
+            if let Some(json) = value.raw() {
+                self.in_request_field(turn, key, json);
+            }
+            for (index, json) in value.items().iter().enumerate().skip(settled) {
+                if let Some(at) = self
+                    .in_request_field(turn, key, json)
+                    .filter(|_| is_history)
+                {
+                    self.in_request.add(turn, index, at);
+                }
             }
         }
         if let Some(reply) = &turn.reply
@@ -57,6 +59,19 @@ impl Search<'_> {
             self.hits
                 .add(turn, &id, status, reason.as_ref(), &found.text, found.range);
         }
+    }
+
+    /// Searches the value of the field `key`, or an item of it. Returns the place of its hit in the list.
+    fn in_request_field(&mut self, turn: &Turn, key: &Name, json: &Text) -> Option<usize> {
+        let found = self.in_json(json)?;
+        let leaf = turn.leaves().find(|leaf| leaf.raw.as_ref() == Some(json));
+        let id = leaf.map_or_else(|| format!("settings/{key}").into(), |leaf| leaf.id.clone());
+        let field = found.key.as_ref().unwrap_or(key);
+        let reason = format!("in the request's field {field}").into();
+        let (text, range) = (&found.text, found.range);
+        self.hits
+            .add(turn, &id, Found::Setting, Some(&reason), text, range);
+        self.hits.touched.pop()
     }
 
     /// Searches what the log has for the call outside its request and response.

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use super::{Excerpt, Found, Hit};
 use crate::memo::OrderedMap;
-use crate::model::{Name, Section, SectionId, Turn, TurnId};
+use crate::model::{Name, Section, SectionId, Sequence, Turn, TurnId};
 
 #[derive(Default)]
 pub struct Hits {
@@ -13,6 +15,30 @@ pub struct Hits {
     pub latest: Option<TurnId>,
     /// The places in the list that got a match since this was last cleared.
     pub touched: Vec<usize>,
+}
+
+/// For each turn whose list of rows or messages was searched: the index of each item that has a hit,
+/// and that hit's place in [`Hits::list`]. The next turn need only search the items that it adds.
+#[derive(Default)]
+pub struct HitsInLists(FxHashMap<TurnId, Sequence<(usize, usize)>>);
+
+impl HitsInLists {
+    /// Gives `turn` the hits in the first `shared` items of its predecessor. Returns how many items
+    /// that settles.
+    pub fn carry_over(&mut self, turn: &Turn, shared: usize, hits: &mut Hits) -> usize {
+        let Some(known) = turn.predecessor.and_then(|before| self.0.get(&before)) else {
+            self.0.insert(turn.id, Sequence::new());
+            return 0;
+        };
+        let kept = known.start(known.iter().take_while(|(item, _)| *item < shared).count());
+        kept.iter().for_each(|(_, at)| hits.again(turn, *at));
+        self.0.insert(turn.id, kept);
+        shared
+    }
+
+    pub fn add(&mut self, turn: &Turn, item: usize, at: usize) {
+        self.0.entry(turn.id).or_default().push((item, at));
+    }
 }
 
 impl Hits {

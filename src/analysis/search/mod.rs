@@ -24,7 +24,7 @@ use crate::model::joined::{Joined, fingerprint, is_sent_prose, length_of, same_m
 use crate::model::{Area, Section, SectionId, Status, Text, Trace, Turn, walk};
 use crate::workspace::Workspace;
 use answer::Absence;
-use hits::Hits;
+use hits::{Hits, HitsInLists};
 use near_misses::NearMisses;
 
 /// Fields of a request that the model reads although they have no row: the variables of a stored prompt.
@@ -52,15 +52,19 @@ pub fn search_until(
         word_in_piece: Default::default(),
         across: Default::default(),
         in_row: Default::default(),
+        in_history: Default::default(),
+        in_request: Default::default(),
+        has_speaker: false,
         near_misses: Some(NearMisses::new(query)),
         is_in_unknown_field: false,
         hits: Hits::default(),
     };
     for turn in &trace.turns {
         cancel.check()?;
-        search.turn(turn);
+        let before = trace.predecessor(turn).map(|before| &**before);
+        search.turn(turn, before);
         if search.hits.latest != Some(turn.id) {
-            search.fields(turn);
+            search.fields(turn, before);
         }
         search.beside_the_bodies(turn);
     }
@@ -113,6 +117,11 @@ struct Search<'a> {
     across: Known<u64, Vec<(usize, Range<usize>)>>,
     /// The hits in each area and message. Agents resend thousands, so a known one is not even read again.
     in_row: Memo<*const Section, Vec<usize>, MOST_KNOWN, 4096>,
+    /// The hits in each turn's history, and in the JSON of its messages.
+    in_history: HitsInLists,
+    in_request: HitsInLists,
+    /// Some message's speaker has a name that matches.
+    has_speaker: bool,
     /// `None` once the query itself is known to have been sent.
     near_misses: Option<NearMisses<'a>>,
     /// A row for a field that we do not know has a match.
@@ -134,20 +143,23 @@ impl<'a> Search<'a> {
             .or_insert_with(|| self.query.first(name).is_some())
     }
 
-    fn turn(&mut self, turn: &'a Turn) {
+    fn turn(&mut self, turn: &'a Turn, before: Option<&Turn>) {
         let history = turn.area(Area::Messages);
         for area in &turn.sections {
             let is_history = history.is_some_and(|history| Arc::ptr_eq(history, area));
             // Recorded sections may spread one message over several rows of the area.
             if is_history && turn.recorded.is_none() {
-                for message in &area.children {
-                    self.row(turn, message);
-                }
+                self.history(turn, before);
             } else {
                 self.row(turn, area);
             }
         }
-        for message in &turn.prompt.messages {
+        let messages = &turn.prompt.messages;
+        let known = before.filter(|_| !self.has_speaker);
+        let known = known.map_or(0, |it| {
+            messages.common_start(&it.prompt.messages, Arc::ptr_eq)
+        });
+        for message in messages.iter().skip(known) {
             if message
                 .name
                 .as_ref()
@@ -156,6 +168,7 @@ impl<'a> Search<'a> {
                     .sent_leaves()
                     .find(|leaf| leaf.raw.as_ref() == Some(&message.raw))
             {
+                self.has_speaker = true;
                 self.hits.add(
                     turn,
                     &leaf.id,
@@ -195,17 +208,29 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn row(&mut self, turn: &Turn, row: &'a Arc<Section>) {
+    fn history(&mut self, turn: &'a Turn, before: Option<&Turn>) {
+        let shared = before.map_or(0, |before| turn.shared_history(before));
+        let settled = self.in_history.carry_over(turn, shared, &mut self.hits);
+        for (index, row) in turn.history().iter().enumerate().skip(settled) {
+            for at in self.row(turn, row) {
+                self.in_history.add(turn, index, at);
+            }
+        }
+    }
+
+    /// Returns the places of its hits in the list.
+    fn row(&mut self, turn: &Turn, row: &'a Arc<Section>) -> Vec<usize> {
         if let Some(known) = self.in_row.get(&Arc::as_ptr(row)) {
             for at in known {
                 self.hits.again(turn, *at);
             }
-            return;
+            return known.clone();
         }
         self.hits.touched.clear();
         self.tree(turn, row);
         let touched = std::mem::take(&mut self.hits.touched);
-        self.in_row.insert(Arc::as_ptr(row), touched);
+        self.in_row.insert(Arc::as_ptr(row), touched.clone());
+        touched
     }
 
     fn tree(&mut self, turn: &Turn, root: &'a Arc<Section>) {

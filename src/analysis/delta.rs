@@ -54,6 +54,12 @@ impl LeafChange {
         (self.change != Change::Removed).then_some(&self.leaf)
     }
 
+    /// Whether history was taken out. Reasoning goes in the normal course of a conversation.
+    pub fn is_cut(&self) -> bool {
+        let is_reasoning = self.leaf.part.as_ref().is_some_and(|it| it.is_reasoning());
+        self.change == Change::Removed && !self.leaf.role.instructs() && !is_reasoning
+    }
+
     pub fn added_tokens(&self) -> i64 {
         let tokens = |leaf: Option<&Arc<Section>>| leaf.map_or(0, |leaf| leaf.tokens());
         tokens(self.now()) - tokens(self.old.as_ref())
@@ -118,9 +124,7 @@ impl Delta {
 
     /// Whether history was taken out, as a compaction or a sliding window does.
     pub fn drops_history(&self) -> bool {
-        self.changes
-            .iter()
-            .any(|it| it.change == Change::Removed && !it.leaf.role.instructs())
+        self.changes.iter().any(LeafChange::is_cut)
     }
 }
 

@@ -6,7 +6,7 @@ use super::finding::{kind_of, quote};
 use super::surroundings::in_line;
 use super::{Check, CheckReport, CheckStep, Finding, Observer};
 use crate::memo::TextMemo;
-use crate::model::{Section, hash_of};
+use crate::model::{Section, Unread, hash_of};
 use crate::secrets::{Credential, credentials};
 use crate::text::line_of;
 
@@ -38,7 +38,8 @@ struct Secrets {
 
 impl Observer for Secrets {
     fn observe(&mut self, step: &CheckStep, report: &mut CheckReport) {
-        for (row, leaf) in step.new_sent() {
+        let leaves = step.new_leaves.iter().copied();
+        for (row, leaf) in leaves.filter(|(_, leaf)| reached_provider(leaf)) {
             let certain = || {
                 credentials(&leaf.text)
                     .into_iter()
@@ -65,6 +66,12 @@ impl Observer for Secrets {
             }
         }
     }
+}
+
+/// The provider has also what it keeps from the model.
+fn reached_provider(leaf: &Section) -> bool {
+    let unread = leaf.part.as_ref().and_then(|part| part.unread);
+    leaf.is_sent() || unread.is_some_and(|why| why != Unread::Withheld)
 }
 
 /// Equal for credentials of one kind that follow the same word in the same kind of section.

@@ -94,8 +94,13 @@ impl<'a> Gatherer<'a> {
         for leaf in areas.into_iter().flatten().flat_map(Section::leaves) {
             standing.extend(self.in_leaf(leaf).iter());
         }
-        for model in turn.models() {
+        if let Some(model) = &turn.model {
             standing.push(self.place(("model", model), || Kind::Model(model)));
+        }
+        // This is not standing, since a call that failed does not lack it.
+        if let Some(model) = turn.answered_by() {
+            let place = self.place(("answered by", model), || Kind::Model(model));
+            self.count(place, turn);
         }
         if let Some(agent) = &turn.bot {
             standing.push(self.place(("agent", agent), || Kind::Agent(agent)));

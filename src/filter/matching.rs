@@ -94,7 +94,10 @@ impl<'a> Judge<'a> {
                 inferred => id.fits(&inferred.to_string()),
             },
             Test::AnyThread(ids) => ids.contains(&turn.thread.to_string()),
-            Test::Model(name) => turn.models().any(|model| name.fits(model)),
+            Test::Model(name) => {
+                let mut models = turn.model.iter().chain(turn.answered_by());
+                models.any(|model| name.fits(model))
+            }
             Test::Agent(name) => turn.bot.as_ref().is_some_and(|bot| name.fits(bot)),
             Test::Metadata { key, value } => has_metadata(turn, key, value),
             Test::Failed => turn.error.is_some(),

@@ -297,11 +297,6 @@ impl Turn {
         reply.model.as_ref()
     }
 
-    /// The model that was asked, and then the one that answered, if that has another name.
-    pub fn models(&self) -> impl Iterator<Item = &Name> {
-        self.model.iter().chain(self.answered_by())
-    }
-
     pub fn area(&self, area: Area) -> Option<&Arc<Section>> {
         self.sections
             .iter()

@@ -109,7 +109,7 @@ impl fmt::Display for Why {
             Why::LineEndings => "line endings changed between LF and CRLF, which the application may or may not convert",
             Why::NotInWorkspace => "this workspace does not have its key or its bot, or cannot read its file",
             Why::Outdated(sentence) => sentence,
-            Why::Reworked => "the code cuts, folds or rewrites this text before it is sent, and replay runs no code",
+            Why::Reworked => "the code cuts this text or folds its white space before it is sent, and replay runs no code",
             Why::BrokenTag => "a tag is not closed, or closes nothing",
             Why::Logic => "the template's logic changed, and replay runs no code",
             Why::JinjaFails(error) => return write!(f, "today's Jinja template fails: {error}"),

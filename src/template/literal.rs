@@ -35,9 +35,9 @@ pub struct InCode {
 pub enum Treatment {
     #[default]
     Kept,
-    /// Some of it is replaced, as its holes are.
-    Filled,
-    /// It is cut, folded or changed in a way that is not followed.
+    /// It is given to a method that is not followed, such as one that fills its holes.
+    Unknown,
+    /// It is cut to a length, or its white space is folded.
     Reworked,
 }
 
@@ -52,8 +52,8 @@ impl Treatments {
 
     /// Whether a branch that is missing from what was sent may have been taken all the same.
     pub fn may_lose_text(self) -> bool {
-        let [_, is_filled, is_reworked] = self.0;
-        is_filled || is_reworked
+        let [_, is_unknown, is_reworked] = self.0;
+        is_unknown || is_reworked
     }
 
     /// Code that also keeps a text whole reworks it for something else, such as a line of its log.

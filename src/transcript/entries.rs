@@ -256,7 +256,7 @@ fn since(before: &Turn, turn: &Turn) -> Vec<Entry> {
             (entry.kind, entry.title) = (EntryKind::Context, "the summary".to_owned());
         }
         entries.extend(sums_up);
-    } else if !cut.is_empty() && !turn.lacks_history_of(before) {
+    } else if delta.drops_history() && !turn.lacks_history_of(before) {
         entries.push(history_cut(turn, &cut));
     }
     let replied = blocks(before, before.reply_leaves());

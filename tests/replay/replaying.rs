@@ -394,6 +394,20 @@ fn a_tool_or_a_skill_that_the_bot_has_gained_is_refused() {
 }
 
 #[test]
+fn a_new_skill_is_refused_only_for_a_turn_that_calls_for_it() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["init"]);
+    let trace = sandbox.run(&["render", "--scenario", "order", "--format", "trace"]);
+    sandbox.write("t.jsonl", trace.stdout);
+    for (trigger, code) in [("giftwrap", 0), ("order", 1)] {
+        let skill =
+            format!("---\nname: new\ndescription: New.\ntriggers: [{trigger}]\n---\nSmile.");
+        sandbox.write("skills/new/SKILL.md", skill);
+        assert_eq!(sandbox.run(&["replay", "t.jsonl"]).code, code, "{trigger}");
+    }
+}
+
+#[test]
 fn what_stays_as_recorded_is_told_for_each_kind_of_template() {
     let sandbox = scratch_workspace();
     let rule = "Never promise a refund before the order has been looked up in the system.";

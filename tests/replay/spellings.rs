@@ -90,18 +90,21 @@ fn a_text_that_the_code_only_sends_cut_or_folded_is_refused() {
         "return textwrap.fill(RULE, 60)",
         "return RULE[:60]",
     ] {
-        python(code).refuses(added, "cuts, folds or rewrites");
+        python(code).refuses(added, "cuts this text or folds");
     }
     let script = format!("const RULE = \"{RULE}\";\nsend(RULE.replace(/\\s+/g, ' '));\n");
-    App::new("a.ts", script, RULE).refuses(added, "cuts, folds or rewrites");
+    App::new("a.ts", script, RULE).refuses(added, "cuts this text or folds");
     for code in [
         "log(RULE[:20]); return RULE",
         r"return RULE.strip('\n')",
+        "return sha256(RULE.encode())",
         "return RULE.replace('{name}', name)",
         r"return re.sub(r'{\s*name\s*}', name, RULE)",
     ] {
         python(code).gives(added, NEW_LINE);
     }
+    let script = format!("const rule = \"{RULE}\";\nlog(rule.slice(0, 9));\nsend({{ rule }});\n");
+    App::new("a.ts", script, RULE).gives(added, NEW_LINE);
 }
 
 #[test]

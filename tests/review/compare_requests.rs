@@ -227,6 +227,12 @@ fn an_agent_that_one_run_lacks_is_not_said_to_have_become_another() {
         let texts = changes.iter().map(|it| json!([it.before, it.after]));
         assert_eq!(Value::from_iter(texts), expected);
     }
+    let [old, new] = ["planner", "critic"].map(|bot| {
+        let mut call = plain(&format!("You are a {bot}."), &[user("Hi")]);
+        call["bot"] = json!(bot);
+        load(&[call])
+    });
+    assert_eq!(RunComparison::between(&old, &new).changes.len(), 2);
 }
 
 #[test]

@@ -252,3 +252,17 @@ fn the_model_that_answered_is_a_feature() {
         "{run:?}"
     );
 }
+
+#[test]
+fn a_failed_call_does_not_lack_the_model_that_answered_the_others() {
+    let sandbox = shop(|_, is_wrong| {
+        let mut call = answered(says("Done."), usual());
+        call["response"]["model"] = json!("gpt-4o-2024-08-06");
+        if is_wrong {
+            call["response"] = json!({"error": {"message": "Overloaded."}});
+        }
+        vec![call]
+    });
+    let run = sandbox.run(&["contrast", "t.jsonl", "--where", "is:failed"]);
+    assert!(run.stdout.contains("Nothing stands out"), "{run:?}");
+}

@@ -25,7 +25,7 @@ pub fn differences(pairs: &[Pair], traffic: Traffic) -> Vec<Difference> {
         }
     }
     // Where just one prompt went and one came, the one took the other's place.
-    let is_swap = gone.len() == 1 && come.len() == 1;
+    let is_swap = matches!((&gone[..], &come[..]), ([old], [new]) if !old.has_other_agent(new));
     let replaced = gone.pop_if(|_| is_swap);
     for old in gone {
         found.extend(

@@ -174,7 +174,8 @@ impl<'a> Side<'a> {
     /// The place of the other run's prompt that this one became, or came from.
     fn nearest(&self, others: &[Side]) -> Option<usize> {
         let likeness = |other: &Side| {
-            let opens_alike = are_alike(&stretches(self.opening(), other.opening()));
+            let opens_alike = !self.has_other_agent(other)
+                && are_alike(&stretches(self.opening(), other.opening()));
             // Of two prompts that have all of this one, the shorter is nearer.
             (
                 self.has_agent_of(other),
@@ -196,6 +197,12 @@ impl<'a> Side<'a> {
 
     fn has_agent_of(&self, other: &Side) -> bool {
         self.prompt.agent.is_some() && self.prompt.agent == other.prompt.agent
+    }
+
+    /// Whether the log names both agents, and differently.
+    pub fn has_other_agent(&self, other: &Side) -> bool {
+        let agents = self.prompt.agent.as_ref().zip(other.prompt.agent.as_ref());
+        agents.is_some_and(|(own, other)| own != other)
     }
 
     fn bytes_shared_with(&self, other: &Side) -> usize {

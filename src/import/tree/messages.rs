@@ -59,6 +59,8 @@ pub struct Reading<'a> {
     /// The messages that the provider put before the request's own.
     pub earlier: &'a Sequence<Text>,
     pub origins: &'a Origins,
+    /// The request was rebuilt from an account of it, which lacks its settings.
+    pub is_retold: bool,
     /// The items of earlier responses, by id.
     pub items: &'a FxHashMap<Name, Text>,
 }
@@ -90,8 +92,10 @@ impl Messages {
         let mut tools = Vec::new();
         let mut conversation = SmallVec::<[_; 1]>::new();
         let mut settings = Vec::new();
-        let hides_thinking =
-            (reading.api.keeps_thinking(body)).map_or(self.hides_thinking, |keeps| !keeps);
+        let hides_thinking = match reading.api.keeps_thinking(body) {
+            Some(keeps) => !keeps,
+            None => self.hides_thinking && !reading.is_retold,
+        };
         body.shrink();
         for (key, value) in body
             .fields_mut()

@@ -118,6 +118,7 @@ impl Builder {
                     api,
                     earlier: &restored.items,
                     origins: &self.origins,
+                    is_retold: call.rebuilt,
                     items: &self.server_history.items,
                 },
             )?,

@@ -7,8 +7,8 @@ use regex::Regex;
 use super::Credential;
 use super::judge::Verdict;
 use super::looks::{
-    ends_with_any, is_cased, is_jumbled, is_mixed, is_placeholder, is_words, names_a_kind_of_key,
-    squashed,
+    ends_with_any, has_random_part, is_cased, is_jumbled, is_mixed, is_placeholder, is_words,
+    names_a_kind_of_key, squashed,
 };
 use super::patterns::{Labelled, PATTERNS};
 use crate::text;
@@ -37,7 +37,7 @@ pub fn assignment() -> String {
     let word = "[-@.'[:word:]]+";
     let qualified = format!(r"(?: \({word}(?: {word})?\)| for(?: {word}){{1,4}}?)(?: is:?|:) ");
     label_joined_by(&format!(
-        r#"{wrapped}|(?<nested>{nested})|(?<qualified>{qualified})|["'`*\]]*(?:{typed}|{declared}|{assigned}| (?:{is}):? |[是为為は] ?| \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +)|{bracketed}"#
+        r#"{wrapped}|(?<nested>{nested})|(?<qualified>{qualified})|(?<said> (?:{is}): )|["'`*\]]*(?:{typed}|{declared}|{assigned}| (?:{is}) |[是为為は] ?| \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +)|{bracketed}"#
     ))
 }
 
@@ -91,9 +91,13 @@ fn values_after(pattern: &Regex, text: &str) -> Vec<Credential> {
         if join.trim_end_matches([' ', '\t']).ends_with('\n') && !join.starts_with('"') {
             verdict = on_next_line(verdict, judged, &text[start + judged.len()..]);
         }
-        if groups.name("qualified").is_some() {
+        let has = |kind: &str| groups.name(kind).is_some();
+        if (has("nested") || has("said") || has("qualified")) && !is_unbroken_word(judged) {
+            continue;
+        }
+        if has("qualified") {
             // It may as well be the name of what the label is for.
-            verdict = Verdict::likely_if(verdict != Verdict::Harmless && is_lone_word(judged));
+            verdict = Verdict::likely_if(verdict != Verdict::Harmless);
         }
         if verdict != Verdict::Harmless {
             found.push(Credential {
@@ -117,6 +121,11 @@ fn on_next_line(verdict: Verdict, value: &str, rest: &str) -> Verdict {
 /// Whether it has letters and digits, and is no address, path or assignment.
 fn is_lone_word(value: &str) -> bool {
     is_mixed(value) && !value.contains([' ', ':', '=', '/', '.'])
+}
+
+/// As [`is_lone_word`], and no name of several words either, such as `gpt-4o-mini` or `ada_92`.
+fn is_unbroken_word(value: &str) -> bool {
+    is_lone_word(value) && (!value.contains(['-', '_']) || has_random_part(value))
 }
 
 /// Whether `rest` opens with one word and a semicolon, as a constant's value does.
@@ -284,7 +293,7 @@ impl<'a> Label<'a> {
             && !value.ends_with("String");
         let is_phrase = is_in_yaml || value.chars().all(|c| c.is_lowercase() || c == '-');
         self.is_password()
-            && !IS.contains(&self.join.trim_matches([' ', ':']))
+            && !IS.contains(&self.join.trim())
             && is_phrase
             && value.chars().count() >= 12
     }

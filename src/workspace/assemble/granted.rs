@@ -4,9 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::proposal::id_in;
 use super::{skills, tools};
-use crate::model::{Area, Section, SectionId, Turn};
-use crate::workspace::Workspace;
-use crate::workspace::formats::Producer;
+use crate::model::{Area, Role, Section, SectionId, SectionKind, Turn};
+use crate::workspace::formats::{Producer, covers};
+use crate::workspace::{Skill, ToolSpec, Workspace};
 
 impl Workspace {
     /// The ids of those that the turn's mode could send today. An assembled turn has a row for every
@@ -17,18 +17,39 @@ impl Workspace {
         let (_, mode) = metadata.find(|(name, _)| name == "mode" && turn.recorded.is_some())?;
         let mode = self.settings().pipeline(mode).ok()?;
 
-        let tools = self.tools().iter();
-        let tools = tools.filter(|tool| !mode.internal && bot.permits(&tool.name));
-        let skills = self.skills().iter().filter(|it| match bot.lists(&it.name) {
-            Some(true) => mode.has(Producer::Skills) || mode.has(Producer::RoutedSkills),
-            Some(false) => false,
-            None => mode.has(Producer::RoutedSkills),
-        });
         let rows = turn.leaves().filter(|row| !was_not_the_bots(row));
         let had: FxHashSet<&str> = rows.map(|row| &*row.id).collect();
-        let ids = tools.map(|tool| id_in(Area::Tools, &tool.name));
-        let ids = ids.chain(skills.map(|skill| skills::id_of(skill).into()));
-        Some(ids.filter(|id| !had.contains(id.as_str())).collect())
+
+        let is_asked_for = |skill: &Skill| {
+            let is_task = |row: &Section| row.role == Role::User || row.kind == SectionKind::Task;
+            (turn.leaves())
+                .any(|row| is_task(row) && skills::is_called_for(skill, row.whole_text()))
+        };
+        let is_chosen = |skill: &Skill| match bot.lists(&skill.name) {
+            Some(false) => false,
+            listed => {
+                (listed.is_some() && mode.has(Producer::Skills))
+                    || (mode.has(Producer::RoutedSkills) && is_asked_for(skill))
+            }
+        };
+        let is_offered = |tool: &ToolSpec| {
+            let needs_it = |skill: &Skill| skill.tools.iter().any(|it| covers(it, &tool.name));
+            let mut needing = self.skills().iter().filter(|skill| needs_it(skill));
+            !mode.internal
+                && bot.permits(&tool.name)
+                && (!mode.has(Producer::ScopedTools) || needing.any(is_chosen))
+        };
+
+        let mut granted = Vec::new();
+        for tool in self.tools() {
+            let id = id_in(Area::Tools, &tool.name);
+            granted.extend((!had.contains(id.as_str()) && is_offered(tool)).then_some(id));
+        }
+        for skill in self.skills() {
+            let id = SectionId::from(skills::id_of(skill));
+            granted.extend((!had.contains(id.as_str()) && is_chosen(skill)).then_some(id));
+        }
+        Some(granted)
     }
 }
 

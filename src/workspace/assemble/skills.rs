@@ -25,14 +25,22 @@ struct Task {
     terms: FxHashSet<String>,
 }
 
+impl Task {
+    fn of(said: &str) -> Task {
+        let text = plain(said);
+        let terms = terms(&text).into_iter().collect();
+        Task { text, terms }
+    }
+}
+
+pub fn is_called_for(skill: &Skill, said: &str) -> bool {
+    route(skill, &Task::of(said)).is_ok()
+}
+
 impl Assembler<'_> {
     /// A task lasts until a newer message calls for a skill, so an answer such as "1042" does not end it.
     fn current_task(&self) -> Task {
-        let mut tasks = self.scenario.task_statements().map(|said| {
-            let text = plain(&said);
-            let terms = terms(&text).into_iter().collect();
-            Task { text, terms }
-        });
+        let mut tasks = self.scenario.task_statements().map(|said| Task::of(&said));
         let is_allowed = |skill: &&Skill| self.bot.lists(&skill.name) != Some(false);
         let calls_for_a_skill = |task: &Task| {
             let mut skills = self.workspace.skills().iter().filter(is_allowed);

@@ -1,6 +1,7 @@
 //! Text in a request is "sent" only if the provider showed it to the model.
 
-use promptscope::internals::analysis::Found;
+use promptscope::internals::analysis::{Delta, Found};
+use promptscope::internals::checks::Checks;
 use promptscope::internals::model::{Status, Turn};
 use serde_json::{Value, json};
 
@@ -114,9 +115,40 @@ fn earlier_thinking_is_unread_unless_the_model_or_the_request_keeps_it() {
     let mut keeping = forgetful(&history);
     let edit = json!({"type": "clear_thinking_20251015", "keep": "all"});
     keeping["request"]["context_management"] = json!({"edits": [edit]});
-    for call in [keeping, claude(&history), forgetful(&history[..2])] {
+    let (mut retold, mut unknown) = (forgetful(&history), claude(&history));
+    (retold["promptscope"], retold["rebuilt"]) = (json!(1), json!(true));
+    unknown["request"]["model"] = json!("claude-made-up");
+    let thought = json!({"role": "assistant", "reasoning_content": MARK, "content": "Yes."});
+    let mut qwen = json!({"model": "qwen3", "messages": [history[0], thought, history[2]]});
+    assert_eq!(found(&load(std::slice::from_ref(&qwen))), [Found::Unread]);
+    qwen["chat_template_kwargs"] = json!({"preserve_thinking": true});
+    for call in [
+        keeping,
+        retold,
+        unknown,
+        qwen,
+        claude(&history),
+        forgetful(&history[..2]),
+    ] {
         assert_eq!(found(&load(&[call])), [Found::Sent]);
     }
+}
+
+#[test]
+fn thinking_that_goes_is_no_cut_and_its_credential_is_still_found() {
+    let result = json!([{"type": "tool_result", "tool_use_id": "c", "content": "Done."}]);
+    let history = [
+        says("user", "Lend me a book on tides."),
+        thinks("Try postgres://ops:Hx7madeUp9Lw4@db.example/main"),
+        says("user", result),
+        says("assistant", "Here."),
+        says("user", "Why?"),
+    ];
+    let trace = load(&[forgetful(&history[..3]), forgetful(&history)]);
+    let delta = Delta::of(&trace, &trace.turns[1]).unwrap();
+    assert!(!delta.drops_history());
+    let findings = Checks::default().trace(&load(&[forgetful(&history)]), None);
+    assert!(findings.iter().any(|finding| finding.check == "secret"));
 }
 
 #[test]

@@ -204,7 +204,12 @@ impl Api for OpenAiChat {
     }
 
     fn keeps_thinking(&self, request: &Json) -> Option<bool> {
-        (request.has("tools") && raw_field(request, "model").contains("deepseek")).then_some(true)
+        /// Qwen's switch.
+        const PRESERVE: &str = "preserve_thinking";
+        let in_template = || request.field::<Value>("chat_template_kwargs")?[PRESERVE].as_bool();
+        let is_deepseek = raw_field(request, "model").contains("deepseek");
+        let said = request.field(PRESERVE).or_else(in_template);
+        said.or((is_deepseek && request.has("tools")).then_some(true))
     }
 
     fn violations(&self, request: &Submitted) -> Vec<Violation> {

@@ -143,7 +143,7 @@ fn known<'t>(node: Node<'t>, source: &'t str) -> Option<Shape<'t>> {
         "list_splat" | "spread_element" => Shape::Spread(first()?),
         "call" | "call_expression" => Shape::Call(call(node, source)?),
         "subscript" | "subscript_expression" => Shape::Part(first()?),
-        "identifier" => Shape::Name,
+        "identifier" | "shorthand_property_identifier" => Shape::Name,
         "attribute" | "member_expression" => {
             let is_of_variable = matches!(field("object")?.kind(), "identifier" | "this");
             is_of_variable.then_some(Shape::Name)?

@@ -73,17 +73,17 @@ impl<'t> Flow<'_, 't> {
         }
     }
 
-    /// A method changes the text that it is called on, and so do Python's modules for texts.
+    /// A method may change the text that it is called on, and so may Python's modules for texts.
     fn other_call(&mut self, call: &Call<'t>) {
         let is_white_space = |pattern: &Node| WHITE_SPACE.is_match(self.code(*pattern));
-        let fills = match call.name {
-            "replace" | "replaceAll" | "sub" => !call.arguments.first().is_some_and(is_white_space),
-            name => name == "format_map",
-        };
-        let treatment = if fills {
-            Treatment::Filled
-        } else {
-            Treatment::Reworked
+        let treatment = match call.name {
+            "split" | "splitlines" | "replace" | "replaceAll" | "sub"
+                if call.arguments.first().is_none_or(is_white_space) =>
+            {
+                Treatment::Reworked
+            }
+            "slice" | "substring" | "fill" | "wrap" | "shorten" => Treatment::Reworked,
+            _ => Treatment::Unknown,
         };
         let owner = call.receiver.map(|receiver| self.code(receiver));
         let changed = match (owner, call.name) {

@@ -254,7 +254,7 @@ impl<'t> Flow<'_, 't> {
         }
         if pieces::is_list(&text) {
             // Items may go, and the others stay as they are.
-            treatment = Treatment::Filled;
+            treatment = Treatment::Unknown;
         }
         let outer = std::mem::replace(&mut self.treatment, treatment);
         self.use_text(text, name.or(self.name));

@@ -243,7 +243,8 @@ impl Writer<'_> {
 
 /// What changed since `before`. A section that is newly left out is listed with its status.
 fn differences<'a>(before: &Turn, turn: &'a Turn, delta: &'a Delta) -> Vec<ListedLeaf<'a>> {
-    let unsent = |turn| Turn::leaves(turn).filter(|leaf| !leaf.is_sent());
+    let shared = turn.shared_history(before);
+    let unsent = |turn| Turn::leaves_after(turn, shared).filter(|leaf| !leaf.is_sent());
     let unsent_before: FxHashSet<_> = unsent(before).map(|leaf| (&leaf.id, &leaf.text)).collect();
     let unsent_now: FxHashSet<_> = unsent(turn).map(|leaf| (&leaf.id, &leaf.text)).collect();
     let mut rows = Vec::new();
@@ -252,7 +253,7 @@ fn differences<'a>(before: &Turn, turn: &'a Turn, delta: &'a Delta) -> Vec<Liste
             rows.push((leaf, Listed::Changed(*change)));
         }
     }
-    for leaf in turn.leaves() {
+    for leaf in turn.leaves_after(shared) {
         if !leaf.is_sent() && !unsent_before.contains(&(&leaf.id, &leaf.text)) {
             rows.push((leaf, Listed::InPrompt));
         }

@@ -62,11 +62,17 @@ fn are_paired(a: &CallLink, b: &CallLink) -> bool {
 
 fn has_call(turn: &Turn, index: usize, result: &CallLink) -> bool {
     let earlier = (0..=index).rev().take(FARTHEST);
-    let mut calls = earlier
+    let mut calls = (earlier.clone())
         .flat_map(|index| &turn.prompt.messages[index].parts)
         .filter(|part| part.is_call())
         .filter_map(|part| part.call.as_ref());
     calls.any(|call| are_paired(call, result))
+        || (index >= FARTHEST && are_one_round(turn, earlier))
+}
+
+/// Whether the model does not speak anew in these messages, so that a partner may lie beyond them.
+fn are_one_round(turn: &Turn, mut indexes: impl Iterator<Item = usize>) -> bool {
+    indexes.all(|index| turn.prompt.messages[index].role != Role::Assistant)
 }
 
 /// `call` is part `nth` of message `index`.
@@ -82,6 +88,7 @@ fn has_result(turn: &Turn, index: usize, nth: usize, call: &CallLink) -> bool {
         let earlier = messages[index].parts[..nth].iter();
         served_first = earlier.filter(|part| part.is_call()).count();
     }
+    let is_out_of_reach = || end == index + FARTHEST && are_one_round(turn, index + 1..end);
     (index..end)
         .flat_map(|index| &messages[index].parts)
         .filter(|part| part.is_result())
@@ -89,6 +96,7 @@ fn has_result(turn: &Turn, index: usize, nth: usize, call: &CallLink) -> bool {
         .filter(|result| are_paired(call, result))
         .nth(served_first)
         .is_some()
+        || is_out_of_reach()
 }
 
 fn is_providers(turn: &Turn, message: &Message) -> bool {

@@ -1,5 +1,6 @@
 //! Findings that a team has read and accepted, in the file of rules.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -71,8 +72,9 @@ impl Waivers {
 
     pub fn cover(&self, finding: &Finding) -> bool {
         let own = self.0.iter().filter(|waiver| waiver.check == finding.check);
+        let place = LazyCell::new(|| finding.place());
         own.map(|waiver| &waiver.about)
-            .any(|about| finding.message.contains(about) || finding.place().contains(about))
+            .any(|about| finding.message.contains(about) || place.contains(about))
     }
 
     pub fn without_waived(&self, mut findings: Vec<Finding>) -> Vec<Finding> {

@@ -6,6 +6,7 @@ use super::file::{Entry, File, Pause, Receiver};
 use super::read::{Growth, Input, Opened, Pipe};
 use super::{Event, Maps, Mode, Progress, subagent_files};
 use crate::Result;
+use crate::model::Problem;
 
 const POLL: Duration = Duration::from_millis(250);
 /// How long a writer must pause before the calls that it may not have finished are shown.
@@ -39,6 +40,8 @@ pub fn read_all(
             mode,
             inputs,
             subagents: Vec::new(),
+            is_watching: watch,
+            unfinished: Vec::new(),
         };
         let mut files = Vec::new();
         for input in inputs {
@@ -47,7 +50,7 @@ pub fn read_all(
             if is_first_pass {
                 pass.send(Step::Entry(open.file.end(), pass.progress))?;
             }
-            files.push(open);
+            pass.keep_or_close(open, &mut files);
         }
         pass.open_subagents(subagents, &mut files)?;
         is_first_pass = false;
@@ -76,14 +79,27 @@ struct Pass<'a> {
     inputs: &'a [Input],
     /// The subagents' files that have been opened.
     subagents: Vec<Input>,
+    is_watching: bool,
+    /// The last lines of the closed files that were cut off.
+    unfinished: Vec<Problem>,
 }
 
 impl Pass<'_> {
+    /// A process may hold only so many files open.
+    fn keep_or_close(&mut self, open: OpenFile, files: &mut Vec<OpenFile>) {
+        if self.is_watching {
+            files.push(open);
+        } else {
+            self.unfinished.extend(open.file.unfinished());
+        }
+    }
+
     /// These files were not asked for, so one that has no call yet is not refused.
     fn open_subagents(&mut self, found: Vec<Input>, files: &mut Vec<OpenFile>) -> Result<()> {
         for input in found {
             if !self.subagents.contains(&input) {
-                files.push(self.open(&input)?);
+                let open = self.open(&input)?;
+                self.keep_or_close(open, files);
                 self.subagents.push(input);
             }
         }
@@ -163,6 +179,7 @@ impl Pass<'_> {
 
     fn caught_up(&mut self, files: &[OpenFile]) -> Result<()> {
         let unfinished = files.iter().filter_map(|open| open.file.unfinished());
+        let unfinished = self.unfinished.iter().cloned().chain(unfinished);
         self.send(Step::Event(Event::CaughtUp(unfinished.collect())))
     }
 

@@ -268,23 +268,24 @@ impl MatchedText {
     }
 
     /// The holes that are no includes. One that all templates of a tie have is certain too, though
-    /// its source is not.
-    fn values(&self) -> Vec<Hole> {
+    /// its source is not. Only those that begin `within` these bytes are given.
+    fn values(&self, within: Range<usize>) -> Vec<Hole> {
+        let is_wanted = |hole: &&Hole| within.contains(&hole.range.start) && !hole.is_include;
         let matched = self.matches.iter().flat_map(|found| &found.holes);
-        let mut holes: Vec<Hole> = matched.cloned().collect();
+        let mut holes: Vec<Hole> = matched.filter(is_wanted).cloned().collect();
         for (first, others) in self.ties.iter().filter_map(|tie| tie.split_first()) {
             let is_agreed = |hole: &&Hole| {
                 let is_same =
                     |it: &Hole| it.range == hole.range && it.expression == hole.expression;
                 others.iter().all(|rival| rival.holes.iter().any(is_same))
             };
-            holes.extend(first.holes.iter().filter(is_agreed).map(|hole| Hole {
+            let wanted = first.holes.iter().filter(is_wanted);
+            holes.extend(wanted.filter(is_agreed).map(|hole| Hole {
                 source: Source::NotRecorded,
                 reason: None,
                 ..hole.clone()
             }));
         }
-        holes.retain(|hole| !hole.is_include);
         holes
     }
 
@@ -410,16 +411,14 @@ impl Section {
             Some(SourceMap::Text { whole, start }) => {
                 let end = start + self.text.len();
                 let is_last = end == whole.text.len();
-                for mut hole in whole.values() {
-                    if hole.range.start >= *start && (hole.range.start < end || is_last) {
-                        hole.range = hole.range.start - start..hole.range.end.min(end) - start;
-                        holes.push(hole);
-                    }
+                for mut hole in whole.values(*start..if is_last { usize::MAX } else { end }) {
+                    hole.range = hole.range.start - start..hole.range.end.min(end) - start;
+                    holes.push(hole);
                 }
             }
             Some(SourceMap::Tool(descriptions)) => {
                 for description in descriptions {
-                    for mut hole in description.matched.values() {
+                    for mut hole in description.matched.values(0..usize::MAX) {
                         hole.range = description.spelled_at(hole.range.start)
                             ..description.spelled_at(hole.range.end);
                         holes.push(hole);

@@ -81,3 +81,26 @@ fn a_call_takes_the_ids_around_it_and_not_its_neighbour_s() {
     let threads: Vec<_> = trace.turns.iter().map(|turn| shown(&turn.thread)).collect();
     assert_eq!(threads, ["own", "#1", "all", "all"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_command_reads_more_files_than_may_be_open_at_once() {
+    let sandbox = crate::support::Sandbox::new();
+    for number in 0..100 {
+        let messages = json!([{"role": "user", "content": format!("Question {number}")}]);
+        sandbox.write_lines(
+            &format!("{number}.jsonl"),
+            &[json!({"model": "m", "messages": messages})],
+        );
+    }
+    let script = r#"ulimit -n 32 && exec "$0" turns *.jsonl --json"#;
+    let mut command = std::process::Command::new("sh");
+    command.args(["-c", script, env!("CARGO_BIN_EXE_promptscope")]);
+    let output = command
+        .current_dir(sandbox.root())
+        .envs(sandbox.environment())
+        .output()
+        .unwrap();
+    let turns: Vec<serde_json::Value> = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(turns.len(), 100);
+}

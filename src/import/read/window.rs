@@ -94,6 +94,10 @@ impl Window {
                     let count = read?;
                     self.end += count;
                     self.more_at_hand = count == CHUNK;
+                    if self.rest().is_empty() {
+                        // A run may watch thousands of files that have been read to their end.
+                        (self.buffer, self.start, self.end) = (Vec::new(), 0, 0);
+                    }
                     return Ok(count > 0);
                 }
             }

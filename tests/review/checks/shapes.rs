@@ -60,6 +60,19 @@ fn a_malformed_call_is_an_error_and_no_refusal() {
 }
 
 #[test]
+fn a_reply_may_make_more_calls_than_a_partner_is_looked_for_among() {
+    let call = |id: usize| json!({"id": format!("c{id}"), "function": {"name": "get", "arguments": format!("[{id}]")}});
+    let result = |id: usize| json!({"role": "tool", "tool_call_id": format!("c{id}"), "content": format!("Item {id}")});
+    let calls = json!({"role": "assistant", "tool_calls": Vec::from_iter((0..600).map(call))});
+    let mut messages = vec![user("Get them all."), calls];
+    messages.extend((0..600).map(result));
+    is_clean(&[plain("Help.", &messages)]);
+    messages.remove(2);
+    messages.truncate(400);
+    fires("unpaired-tool-call", &[plain("Help.", &messages)]);
+}
+
+#[test]
 fn a_placeholder_may_name_an_attribute() {
     for written in ["{user.name}", "${user.name}"] {
         let line = plain(&format!("Greet {written}, and be brief."), &[user("Hi")]);

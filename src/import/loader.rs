@@ -20,9 +20,8 @@ use crate::parallel::locked;
 use crate::tokens::Models;
 use crate::{Error, Result};
 
-/// Handing a call to another core costs nearly as much as reading a short one. A call that takes this
-/// long to read is worth it.
-const HANDOVER: Duration = Duration::from_micros(25);
+/// About what it costs to hand a call to another core. A short call is read in less than that.
+const HANDOVER: Duration = Duration::from_micros(12);
 /// For opening the file, which says nothing about its calls.
 const HEAD_START: Duration = Duration::from_millis(10);
 /// How far reading may run ahead of building.

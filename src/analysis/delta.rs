@@ -55,9 +55,8 @@ impl LeafChange {
     }
 
     /// Whether history was taken out. Reasoning goes in the normal course of a conversation.
-    pub fn is_cut(&self) -> bool {
-        let is_reasoning = self.leaf.part.as_ref().is_some_and(|it| it.is_reasoning());
-        self.change == Change::Removed && !self.leaf.role.instructs() && !is_reasoning
+    fn is_cut(&self) -> bool {
+        self.change == Change::Removed && !self.leaf.role.instructs() && !self.leaf.is_reasoning()
     }
 
     pub fn added_tokens(&self) -> i64 {

@@ -141,7 +141,9 @@ impl<'a> Succession<'a> {
         let mut echo = Echo::Unknown;
         for part in answer_parts(before).filter(|part| must_return(before, part)) {
             // A call mostly keeps its id, and trying every other one would parse them all.
-            let mut likeliest_first = sent().filter(|it| id_of(it) == id_of(part)).chain(sent());
+            let mut likeliest_first = sent()
+                .filter(|it| it.call_id() == part.call_id())
+                .chain(sent());
             if likeliest_first.any(|copy| is_copy(copy, part)) || is_quoted(part, sent()) {
                 echo = Echo::Whole;
                 continue;
@@ -169,10 +171,6 @@ fn must_return(turn: &Turn, part: &Part) -> bool {
     };
     let mut tools = turn.prompt.tools();
     tools.any(|tool| Some(&tool.name) == call.tool.as_ref() && !tool.parameters.is_null())
-}
-
-fn id_of(part: &Part) -> Option<&str> {
-    Some(&part.call.as_ref()?.id)
 }
 
 /// Applications give calls new ids, and write their arguments anew.

@@ -47,7 +47,7 @@ pub fn largest_leaf(turn: &Turn) -> Option<&Arc<Section>> {
 pub fn leaf_at(turn: &Turn, at: PartAt) -> Option<&Arc<Section>> {
     let part = turn.prompt.part(at);
     let shows_it = |leaf: &&Arc<Section>| match (&leaf.part, part) {
-        (Some(own), Some(part)) => own.text == part.text && call_id(own) == call_id(part),
+        (Some(own), Some(part)) => own.text == part.text && own.call_id() == part.call_id(),
         (None, Some(part)) => leaf.text == part.text,
         (_, None) => false,
     };
@@ -70,11 +70,6 @@ pub fn leaf_of_message(turn: &Turn, index: usize) -> Option<&Arc<Section>> {
 /// Whether row `n` of the history is message `n`. Recorded sections can be cut in any way.
 pub fn rows_are_messages(turn: &Turn) -> bool {
     turn.recorded.is_none() && turn.history().len() == turn.prompt.messages.len()
-}
-
-/// Empty if the part is no call or result, or its API gives calls no ids.
-pub fn call_id(part: &Part) -> &str {
-    part.call.as_ref().map_or("", |call| &call.id)
 }
 
 pub fn quote_part(part: &Part) -> String {

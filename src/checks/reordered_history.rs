@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::messages::{call_id, has_whole_history, leaf_of_message, quote_message};
+use super::messages::{has_whole_history, leaf_of_message, quote_message};
 use super::{Check, CheckReport, CheckStep, Finding};
 use crate::model::{Message, Part, Role, hash_of};
 
@@ -92,5 +92,5 @@ fn key_of(message: &Message) -> Option<u64> {
 }
 
 fn key(role: Role, part: &Part) -> u64 {
-    hash_of((role, &part.text, call_id(part)))
+    hash_of((role, &part.text, part.call_id()))
 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::messages::{
-    call_id, has_whole_history, last_reply_start, leaf_of_message, quote_message, user_speaks,
+    has_whole_history, last_reply_start, leaf_of_message, quote_message, user_speaks,
 };
 use super::{Check, CheckReport, CheckStep, Finding};
 use crate::analysis::Succession;
@@ -76,7 +76,7 @@ fn is_distinctive(message: &Message) -> bool {
             return false;
         }
         if part.call.is_some() {
-            return !call_id(part).is_empty();
+            return !part.call_id().is_empty();
         }
         matches!(part.form, Form::Text) && part.injected.is_none() && part.text.len() >= SHORTEST
     })

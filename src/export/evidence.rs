@@ -31,9 +31,7 @@ impl Evidence {
     /// What the model was answering, and its reply.
     pub fn of_turn(turn: &Turn, secrets: &Secrets) -> Vec<Evidence> {
         let asked = asked_of(turn).or_else(|| since_the_model_spoke(turn).next());
-        let is_thought =
-            |leaf: &Section| leaf.part.as_ref().is_some_and(|part| part.is_reasoning());
-        let reply = turn.reply_leaves().filter(|leaf| !is_thought(leaf));
+        let reply = turn.reply_leaves().filter(|leaf| !leaf.is_reasoning());
         Evidence::of_leaves(asked.into_iter().chain(reply), secrets)
     }
 

@@ -427,6 +427,11 @@ impl Part {
         matches!(self.form, Form::ToolCall)
     }
 
+    /// Empty if it is no call or result, or its API gives calls no ids.
+    pub fn call_id(&self) -> &str {
+        self.call.as_ref().map_or("", |call| &call.id)
+    }
+
     pub fn is_result(&self) -> bool {
         self.call.is_some() && !self.is_call()
     }

@@ -147,6 +147,10 @@ impl Section {
         self.part.as_ref().is_some_and(|part| part.is_call())
     }
 
+    pub fn is_reasoning(&self) -> bool {
+        self.part.as_ref().is_some_and(|part| part.is_reasoning())
+    }
+
     /// The output schema counts as one. It has no `tool`.
     pub fn is_tool_definition(&self) -> bool {
         self.part

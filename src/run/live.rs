@@ -1,11 +1,10 @@
 //! A run that a thread of its own keeps up with its files, for the interface to look at.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use super::{Options, Run};
+use super::{Options, Run, forward};
 use crate::analysis::{Marks, Threads};
 use crate::cancel::Cancel;
 use crate::checks::Finding;
@@ -116,12 +115,8 @@ impl LiveRun {
         let sender = self.sender.clone();
         let (maps, models) = (options.maps.clone(), options.models.clone());
         std::thread::spawn(move || {
-            let ended = import::stream(&inputs, &maps, &models, Mode::Follow, |event| match sender
-                .send(Message::Loader(event))
-            {
-                Ok(()) => ControlFlow::Continue(()),
-                Err(_) => ControlFlow::Break(()),
-            });
+            let sink = |event| forward(&sender, Message::Loader(event));
+            let ended = import::stream(&inputs, &maps, &models, Mode::Follow, sink);
             // Sending fails only if the run was closed.
             let _ = sender.send(Message::LoaderEnded(ended));
         });

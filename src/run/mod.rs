@@ -68,12 +68,8 @@ impl Run {
         let inputs = inputs.to_vec();
         let (maps, models) = (options.maps.clone(), options.models.clone());
         let loader = std::thread::spawn(move || {
-            import::stream(&inputs, &maps, &models, Mode::Once, |event| {
-                match sender.send(event) {
-                    Ok(()) => ControlFlow::Continue(()),
-                    Err(_) => ControlFlow::Break(()),
-                }
-            })
+            let sink = |event| forward(&sender, event);
+            import::stream(&inputs, &maps, &models, Mode::Once, sink)
         });
         let mut run = Run::new(options)?;
         for event in in_batches(events) {
@@ -214,6 +210,14 @@ impl Run {
             };
             checker.observe(subject, turn);
         }
+    }
+}
+
+/// Stops the loading once nobody listens.
+fn forward<T>(sender: &mpsc::Sender<T>, message: T) -> ControlFlow<()> {
+    match sender.send(message) {
+        Ok(()) => ControlFlow::Continue(()),
+        Err(_) => ControlFlow::Break(()),
     }
 }
 

@@ -98,7 +98,7 @@ impl Entry {
             EntryKind::Call
         } else if first.is_tool_result() {
             EntryKind::Result
-        } else if first.part.as_ref().is_some_and(|part| part.is_reasoning()) {
+        } else if first.is_reasoning() {
             EntryKind::Thinking
         } else if first.role == Role::Assistant {
             EntryKind::Said

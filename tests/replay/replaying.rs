@@ -310,6 +310,13 @@ fn an_edited_tool_or_memory_is_refused() {
     }
 }
 
+/// Records the scenario `order` of a new workspace in `t.jsonl`, which replays as it is.
+fn record_order(sandbox: &Sandbox) {
+    let trace = sandbox.run(&["render", "--scenario", "order", "--format", "trace"]);
+    sandbox.write("t.jsonl", trace.stdout);
+    assert_eq!(sandbox.run(&["replay", "t.jsonl"]).code, 0);
+}
+
 #[test]
 fn a_changed_rule_or_a_withdrawn_input_is_refused() {
     let bot = "bots/clerk/bot.toml";
@@ -354,9 +361,7 @@ fn a_changed_rule_or_a_withdrawn_input_is_refused() {
     ] {
         let sandbox = Sandbox::new();
         sandbox.run(&["init"]);
-        let trace = sandbox.run(&["render", "--scenario", "order", "--format", "trace"]);
-        sandbox.write("t.jsonl", trace.stdout);
-        assert_eq!(sandbox.run(&["replay", "t.jsonl"]).code, 0);
+        record_order(&sandbox);
         sandbox.write(path, sandbox.read(path).replace(old, new));
         let run = sandbox.run(&["replay", "t.jsonl"]);
         assert!(
@@ -383,9 +388,7 @@ fn a_tool_or_a_skill_that_the_bot_has_gained_is_refused() {
         sandbox.run(&["init"]);
         let today = sandbox.read(path);
         sandbox.write(path, today.replace(is, was));
-        let trace = sandbox.run(&["render", "--scenario", "order", "--format", "trace"]);
-        sandbox.write("t.jsonl", trace.stdout);
-        assert_eq!(sandbox.run(&["replay", "t.jsonl"]).code, 0);
+        record_order(&sandbox);
         sandbox.write(path, today);
         let run = sandbox.run(&["replay", "t.jsonl"]);
         let reason = format!("the bot has {gained} now");
@@ -397,8 +400,7 @@ fn a_tool_or_a_skill_that_the_bot_has_gained_is_refused() {
 fn a_new_skill_is_refused_only_for_a_turn_that_calls_for_it() {
     let sandbox = Sandbox::new();
     sandbox.run(&["init"]);
-    let trace = sandbox.run(&["render", "--scenario", "order", "--format", "trace"]);
-    sandbox.write("t.jsonl", trace.stdout);
+    record_order(&sandbox);
     for (trigger, code) in [("giftwrap", 0), ("order", 1)] {
         let skill =
             format!("---\nname: new\ndescription: New.\ntriggers: [{trigger}]\n---\nSmile.");

@@ -54,11 +54,40 @@ impl<'a> Filling<'a> {
         if part.call.is_none() && part.injected.is_none() {
             return;
         }
-        let call = self.call_by_order(leaf);
-        let places = self.meet(leaf, call, turn);
-        for (fillers, place) in [&mut self.tools, &mut self.files].into_iter().zip(places) {
-            if let Some(place) = place {
-                fillers[place].tokens += leaf.tokens() * turns as i64;
+        let call_without_id = self.call_by_order(leaf);
+        let call = leaf.call_id().map(|id| (&turn.thread, id));
+        let file = if leaf.is_tool_call() {
+            let file = file_of_call(leaf);
+            self.files_of_calls
+                .extend(call.map(|call| (call, file.clone())));
+            file
+        } else {
+            let of_call = call.and_then(|call| self.files_of_calls.get(&call)?.clone());
+            of_call
+                .or_else(|| file_of_call(call_without_id?))
+                .or_else(|| file_put_in(leaf))
+        };
+        let is_new = self
+            .added
+            .insert(hash_of((&turn.thread, leaf.call_id(), &leaf.text)));
+        // A result belongs to its call, and a file that is put in may be cut into many leaves.
+        let tool = (&turn.thread, leaf.tool.as_ref());
+        if leaf.is_tool_call() {
+            self.called.insert(tool);
+        }
+        let has_call = leaf.is_tool_result() && (call.is_some() || self.called.contains(&tool));
+        let is_another_time = !has_call && leaf.block().starts_with(leaf.text.as_str());
+        let names = [
+            (&mut self.tools, leaf.tool.clone()),
+            (&mut self.files, file),
+        ];
+        for (fillers, name) in names {
+            let Some(name) = name else { continue };
+            let entry = fillers.entry(name);
+            let filler = entry.or_insert_with_key(|name| Filler::new(name, leaf, turn));
+            filler.tokens += leaf.tokens() * turns as i64;
+            if is_new {
+                filler.grow(leaf, turn, is_another_time);
             }
         }
     }
@@ -95,49 +124,6 @@ impl<'a> Filling<'a> {
         };
         self.answered = Some((leaf, call));
         call
-    }
-
-    fn meet(
-        &mut self,
-        leaf: &'a Arc<Section>,
-        call_without_id: Option<&Arc<Section>>,
-        turn: &'a Turn,
-    ) -> [Option<usize>; 2] {
-        let call = leaf.call_id().map(|id| (&turn.thread, id));
-        let file = if leaf.is_tool_call() {
-            let file = file_of_call(leaf);
-            self.files_of_calls
-                .extend(call.map(|call| (call, file.clone())));
-            file
-        } else {
-            let of_call = call.and_then(|call| self.files_of_calls.get(&call)?.clone());
-            of_call
-                .or_else(|| file_of_call(call_without_id?))
-                .or_else(|| file_put_in(leaf))
-        };
-        let is_new = self
-            .added
-            .insert(hash_of((&turn.thread, leaf.call_id(), &leaf.text)));
-        // A result belongs to its call, and a file that is put in may be cut into many leaves.
-        let tool = (&turn.thread, leaf.tool.as_ref());
-        if leaf.is_tool_call() {
-            self.called.insert(tool);
-        }
-        let has_call = leaf.is_tool_result() && (call.is_some() || self.called.contains(&tool));
-        let is_another_time = !has_call && leaf.block().starts_with(leaf.text.as_str());
-        let names = [
-            (&mut self.tools, leaf.tool.clone()),
-            (&mut self.files, file),
-        ];
-        names.map(|(fillers, name)| {
-            let entry = fillers.entry(name?);
-            let place = entry.index();
-            let filler = entry.or_insert_with_key(|name| Filler::new(name, leaf, turn));
-            if is_new {
-                filler.grow(leaf, turn, is_another_time);
-            }
-            Some(place)
-        })
     }
 }
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::proposal::id_in;
 use super::{skills, tools};
 use crate::model::{Area, Role, Section, SectionId, SectionKind, Turn};
-use crate::workspace::formats::{Producer, covers};
+use crate::workspace::formats::Producer;
 use crate::workspace::{Skill, ToolSpec, Workspace};
 
 impl Workspace {
@@ -33,8 +33,7 @@ impl Workspace {
             }
         };
         let is_offered = |tool: &ToolSpec| {
-            let needs_it = |skill: &Skill| skill.tools.iter().any(|it| covers(it, &tool.name));
-            let mut needing = self.skills().iter().filter(|skill| needs_it(skill));
+            let mut needing = self.skills().iter().filter(|it| skills::needs(it, tool));
             !mode.internal
                 && bot.permits(&tool.name)
                 && (!mode.has(Producer::ScopedTools) || needing.any(is_chosen))

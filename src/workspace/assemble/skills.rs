@@ -6,8 +6,8 @@ use super::Assembler;
 use super::proposal::Proposal;
 use super::search::{has_trigger, plain, terms};
 use crate::model::{Lifetime, Trust};
-use crate::workspace::Skill;
-use crate::workspace::formats::{Producer, Step};
+use crate::workspace::formats::{Producer, Step, covers};
+use crate::workspace::{Skill, ToolSpec};
 
 /// How many terms a task must share with the description of a skill that has no triggers.
 const SHARED_TERMS: usize = 2;
@@ -31,6 +31,10 @@ impl Task {
         let terms = terms(&text).into_iter().collect();
         Task { text, terms }
     }
+}
+
+pub fn needs(skill: &Skill, tool: &ToolSpec) -> bool {
+    skill.tools.iter().any(|entry| covers(entry, &tool.name))
 }
 
 pub fn is_called_for(skill: &Skill, said: &str) -> bool {

@@ -6,7 +6,7 @@ use super::proposal::{Payload, Proposal, id_in};
 use super::{Assembler, persona, skills};
 use crate::model::{Area, Lifetime, Name, Trust};
 use crate::workspace::files::REGISTRY;
-use crate::workspace::formats::{Producer, Step, covers};
+use crate::workspace::formats::{Producer, Step};
 use crate::workspace::{SYSTEM_TOOL, Skill, ToolSpec};
 
 pub const NOT_PERMITTED: &str = "the bot is not permitted";
@@ -86,8 +86,7 @@ impl Assembler<'_> {
     }
 
     fn registered(&self, tool: &ToolSpec, scoped: bool, active: &[&Skill]) -> Proposal {
-        let needs_it = |skill: &&&Skill| skill.tools.iter().any(|own| covers(own, &tool.name));
-        let needing = active.iter().filter(needs_it);
+        let needing = active.iter().filter(|skill| skills::needs(skill, tool));
         let users: Vec<Name> = needing.map(|skill| skills::id_of(skill).into()).collect();
         let needed = format!("needed by {}", users.join(", "));
         let rejection = if scoped && users.is_empty() {

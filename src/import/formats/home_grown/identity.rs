@@ -26,11 +26,12 @@ pub fn take(fields: &mut Fields) -> Identity {
     } else {
         names::THREAD
     };
-    let has_id = |at: &usize| ids_named(fields, &threads[*at..=*at]).next().is_some();
-    let best = (0..threads.len()).find(has_id).unwrap_or(threads.len());
+    let mut ranks = 0..threads.len();
+    let best = ranks.find_map(|rank| Some((rank, take_id(fields, &threads[rank..=rank])?)));
+    let (rank, thread) = best.unzip();
     Identity {
-        thread: take_id(fields, threads).or_else(|| likely_id(fields, names::LIKELY_THREAD)),
-        better_names: &threads[..best],
+        thread: thread.or_else(|| likely_id(fields, names::LIKELY_THREAD)),
+        better_names: &threads[..rank.unwrap_or(threads.len())],
         user: take_id(fields, names::USER).or_else(|| likely_id(fields, names::LIKELY_USER)),
     }
 }

@@ -100,9 +100,8 @@ impl<'a> Search<'a> {
 
     /// Where the piece occurs, from `from` on.
     fn places(&self, piece: usize, from: usize) -> &[usize] {
-        let all = self.places[piece].get_or_init(|| {
-            memchr::memmem::find_iter(&self.text.bytes, &self.graph.pieces[piece].bytes).collect()
-        });
+        let find = || self.graph.pieces[piece].places_in(&self.text.bytes);
+        let all = self.places[piece].get_or_init(find);
         &all[all.partition_point(|place| *place < from)..]
     }
 

@@ -1,9 +1,11 @@
 //! A template as pieces of fixed text, and the ways that lead from each to the next.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use memchr::memmem::Finder;
 use rustc_hash::FxHashSet;
 
 use super::conditions;
@@ -27,6 +29,8 @@ pub struct Piece {
     pub fixed: usize,
     /// Without white space, so empty for a blank text.
     pub bytes: Box<[u8]>,
+    /// Making one takes longer than a search of a short text.
+    finder: OnceCell<Box<Finder<'static>>>,
     pub lines: Arc<[(u32, u32)]>,
     /// Whether the tag after its fixed text comes right after it.
     pub is_last: bool,
@@ -47,6 +51,14 @@ pub struct Way {
     /// The white space that must come before its first hole, and after its last.
     pub before: Gap,
     pub after: Gap,
+}
+
+impl Piece {
+    /// Where it occurs in a squeezed text.
+    pub fn places_in(&self, text: &[u8]) -> Vec<usize> {
+        let make = || Box::new(Finder::new(&self.bytes).into_owned());
+        self.finder.get_or_init(make).find_iter(text).collect()
+    }
 }
 
 impl Graph {
@@ -181,6 +193,7 @@ fn piece(template: &Template, index: usize, range: Range<usize>, is_last: bool) 
     Piece {
         fixed: index,
         bytes: squeeze(text).into_bytes().into(),
+        finder: OnceCell::new(),
         lines: fixed.lines_in(range.clone()).into(),
         is_last,
         opening: if opens { key_of(text) } else { None },

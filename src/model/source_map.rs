@@ -54,6 +54,7 @@ pub struct Match {
     /// The fixed texts in the order that they were written. A loop's body is here once for each
     /// round.
     pub steps: Vec<Step>,
+    /// In the order of the text.
     pub holes: Vec<Hole>,
     pub conditions: Arc<Conditions>,
     /// False if only some sentences of the template were found.
@@ -225,11 +226,32 @@ impl Match {
         start..self.fixed().next_back().map_or(start, |last| last.end)
     }
 
+    /// The step that has its first fixed byte at or after `offset`.
+    fn step_from(&self, offset: usize) -> Option<&Step> {
+        let passed = self.steps.partition_point(|step| step.range.end <= offset);
+        self.steps[passed..]
+            .iter()
+            .find(|step| !step.range.is_empty())
+    }
+
+    fn is_fixed(&self, offset: usize) -> bool {
+        self.step_from(offset)
+            .is_some_and(|step| step.range.contains(&offset))
+    }
+
+    /// The holes that are no includes, and begin `within` these bytes.
+    fn values(&self, within: &Range<usize>) -> impl Iterator<Item = &Hole> {
+        let [first, end] = [within.start, within.end]
+            .map(|offset| self.holes.partition_point(|hole| hole.range.start < offset));
+        self.holes[first..end]
+            .iter()
+            .filter(|hole| !hole.is_include)
+    }
+
     /// The line of its first fixed byte at or after `offset` of the matched `text`.
     pub fn source_from(&self, text: &str, offset: usize) -> Source {
-        let mut steps = self.steps.iter().filter(|step| !step.range.is_empty());
-        let step = steps.clone().find(|step| step.range.end > offset);
-        let line = step.or(steps.next_back()).and_then(|step| {
+        let last = || self.steps.iter().rfind(|step| !step.range.is_empty());
+        let line = self.step_from(offset).or_else(last).and_then(|step| {
             let end = offset.clamp(step.range.start, step.range.end);
             let before = text.as_bytes()[step.range.start..end].iter();
             let count = before.filter(|byte| !byte.is_ascii_whitespace()).count();
@@ -244,14 +266,13 @@ impl MatchedText {
     /// Whether the byte is fixed text of a template, be it one of several that tie.
     pub fn is_fixed(&self, offset: usize) -> bool {
         let mut all = self.matches.iter().chain(self.ties.iter().flatten());
-        all.any(|found| found.fixed().any(|range| range.contains(&offset)))
+        all.any(|found| found.is_fixed(offset))
     }
 
     fn source_at(&self, offset: usize) -> Option<Source> {
         let text = self.text.peek();
         let owner = |offset: usize| {
-            let mut matches = self.matches.iter();
-            let found = matches.find(|one| one.fixed().any(|range| range.contains(&offset)))?;
+            let found = self.matches.iter().find(|one| one.is_fixed(offset))?;
             Some(found.source_from(&text, offset))
         };
         // Code often puts a dash or a number sign before the text that it was given.
@@ -270,17 +291,15 @@ impl MatchedText {
     /// The holes that are no includes. One that all templates of a tie have is certain too, though
     /// its source is not. Only those that begin `within` these bytes are given.
     fn values(&self, within: Range<usize>) -> Vec<Hole> {
-        let is_wanted = |hole: &&Hole| within.contains(&hole.range.start) && !hole.is_include;
-        let matched = self.matches.iter().flat_map(|found| &found.holes);
-        let mut holes: Vec<Hole> = matched.filter(is_wanted).cloned().collect();
+        let matched = self.matches.iter().flat_map(|found| found.values(&within));
+        let mut holes: Vec<Hole> = matched.cloned().collect();
         for (first, others) in self.ties.iter().filter_map(|tie| tie.split_first()) {
             let is_agreed = |hole: &&Hole| {
                 let is_same =
                     |it: &Hole| it.range == hole.range && it.expression == hole.expression;
                 others.iter().all(|rival| rival.holes.iter().any(is_same))
             };
-            let wanted = first.holes.iter().filter(is_wanted);
-            holes.extend(wanted.filter(is_agreed).map(|hole| Hole {
+            holes.extend(first.values(&within).filter(is_agreed).map(|hole| Hole {
                 source: Source::NotRecorded,
                 reason: None,
                 ..hole.clone()
@@ -444,9 +463,11 @@ impl Section {
         };
         let mut matches = Vec::new();
         for (whole, own) in texts {
-            let is_here = |range: &Range<usize>| range.start < own.end && own.start < range.end;
             for found in &whole.matches {
-                if found.fixed().any(is_here) {
+                if found
+                    .step_from(own.start)
+                    .is_some_and(|step| step.range.start < own.end)
+                {
                     matches.push((found, found.source_from(&whole.text.peek(), own.start)));
                 }
             }

@@ -10,6 +10,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
+use memchr::memmem::Finder;
 use smallvec::SmallVec;
 
 use super::arrivals::new_leaves;
@@ -153,7 +154,9 @@ impl Line {
             .sent_leaves()
             .take_while(|leaf| !Arc::ptr_eq(leaf, value))
             .filter(|leaf| !Arc::ptr_eq(leaf, copy));
-        let first = earlier.find_map(|leaf| Some((leaf, leaf.text.peek().find(line)?)));
+        let finder = Finder::new(line);
+        let first =
+            earlier.find_map(|leaf| Some((leaf, finder.find(leaf.text.peek().as_bytes())?)));
         let (holder, at) = first.unwrap_or((value, start));
         let origin = Origin {
             value: value.clone(),

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use crate::analysis::Difference;
 use crate::analysis::difference::fields::{self, EITHER};
-use crate::model::{Area, Section, Turn, parse_json};
+use crate::model::{Area, Section, Turn, TurnId, parse_json};
 use crate::secrets::redact::Redactor;
 
 /// No more variants of one tool or setting are read.
@@ -62,10 +62,11 @@ impl<'a> Configuration<'a> {
                 variants.extend(Some(value).filter(|value| !value.is_null()));
             }
         };
+        let mut plain = PlainTurns::default();
         for &turn in turns {
             configuration.turns += 1;
             let mut order = Vec::new();
-            for leaf in definitions(turn) {
+            for leaf in definitions(turn, &mut plain) {
                 let Some(tool) = leaf.part.as_ref().and_then(|part| part.definition()) else {
                     continue;
                 };
@@ -191,9 +192,23 @@ fn placed(difference: Difference, first: Option<(&Turn, &Arc<Section>)>) -> Diff
     }
 }
 
+/// Those that have no tools among their messages.
+type PlainTurns<'a> = FxHashMap<TurnId, &'a Turn>;
+
 /// The leaves that may define a tool. Some APIs take more tools among the messages.
-fn definitions(turn: &Turn) -> impl Iterator<Item = &Arc<Section>> {
-    let is_in_history = turn.prompt.messages.iter().any(|it| it.lists_tools());
+fn definitions<'a>(
+    turn: &'a Turn,
+    plain: &mut PlainTurns<'a>,
+) -> impl Iterator<Item = &'a Arc<Section>> + use<'a> {
+    let messages = &turn.prompt.messages;
+    let before = turn.predecessor.and_then(|id| plain.get(&id));
+    let known = before.map_or(0, |it| {
+        messages.common_start(&it.prompt.messages, Arc::ptr_eq)
+    });
+    let is_in_history = messages.iter().skip(known).any(|it| it.lists_tools());
+    if !is_in_history {
+        plain.insert(turn.id, turn);
+    }
     let history = turn.area(Area::Messages).filter(|_| is_in_history);
     turn.area(Area::Tools)
         .into_iter()

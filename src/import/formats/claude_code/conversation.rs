@@ -24,7 +24,7 @@ pub struct Conversation {
     results: FxHashMap<Name, ToolResult>,
     /// A compaction's summary, and the older records that are put back after it.
     preserved: Option<(Value, Vec<usize>)>,
-    /// The messages before the newest reply of each chain. The next call only adds the records since.
+    /// The messages before each reply. The next call only adds the records since.
     walks: FxHashMap<usize, Walk>,
     joined: Joined,
     /// The texts that Claude Code wrote itself, found since the last call was made.
@@ -122,8 +122,8 @@ impl Conversation {
         let mut chain = Vec::new();
         let mut at = link.entry;
         let mut walk = loop {
-            if let Some(walk) = self.walks.remove(&at) {
-                break walk;
+            if let Some(walk) = self.walks.get(&at) {
+                break walk.clone();
             }
             match self.entries[at].parent {
                 // Splicing can make a damaged file's chain a circle.
@@ -135,7 +135,7 @@ impl Conversation {
         for entry in chain.into_iter().rev() {
             match &self.entries[entry].content {
                 Content::User(blocks) => walk.add(Role::User, blocks, &mut self.joined),
-                Content::Reply(index) if *index != link.reply && walk.replies.insert(*index) => {
+                Content::Reply(index) if *index != link.reply && walk.meets(*index) => {
                     let reply = &mut self.replies[*index];
                     reply.sent_back = true;
                     let results = reply

@@ -1,18 +1,20 @@
 //! The messages along one chain of records. Neighbouring blocks of one role make one message.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::model::{Role, Sequence, Text, hash_of};
 
 /// Each message's JSON by its blocks, so that a chain that is walked again gives the same texts.
 pub type Joined = FxHashMap<u64, Text>;
 
-#[derive(Default)]
+/// Cheap to clone, so that a branch can go on from any reply.
+#[derive(Clone, Default)]
 pub struct Walk {
     /// The entry that the chain starts at.
     pub root: usize,
     /// The replies that it has met. One reply may have several records on the chain.
-    pub replies: FxHashSet<usize>,
+    replies: Sequence<usize>,
+    newest_reply: Option<usize>,
     finished: Sequence<Text>,
     /// The last message, which the next record may add to.
     role: Role,
@@ -25,6 +27,17 @@ impl Walk {
             root,
             ..Walk::default()
         }
+    }
+
+    /// Notes a reply, and says whether it is met for the first time.
+    pub fn meets(&mut self, reply: usize) -> bool {
+        let is_new =
+            self.newest_reply < Some(reply) || !self.replies.iter().rev().any(|it| *it == reply);
+        if is_new {
+            self.replies.push(reply);
+            self.newest_reply = self.newest_reply.max(Some(reply));
+        }
+        is_new
     }
 
     pub fn add<'a>(

@@ -78,14 +78,16 @@ impl Histories {
     }
 
     /// Notes the next turn. Only one with no recorded conversation can be found by its history.
-    pub fn remember(&mut self, arrival: &Arrival, predecessor: Option<TurnId>) {
+    pub fn remember(&mut self, arrival: &Arrival, before: Option<&Turn>) {
+        let whole = self.hash_of_history(arrival, before);
         let turns = &mut self.clues.turns;
-        if let Some(before) = predecessor {
-            turns[before.index()].has_successor = true;
+        if let Some(before) = before {
+            turns[before.id.index()].has_successor = true;
         }
         let id = TurnId::at(turns.len());
         let reply = arrival.reply.and_then(ReplyMark::of);
         turns.push(Remembered {
+            history: whole,
             system: system_of(arrival),
             reply: reply.map(|reply| reply.hash),
             failed: arrival.failed,
@@ -94,13 +96,25 @@ impl Histories {
         if arrival.thread.is_some() {
             return;
         }
-        let history = History::of(arrival);
-        if let Some(whole) = history.prefixes.last() {
-            self.clues.leave_history(*whole, history.user, id);
+        let user = arrival.ids.user.as_ref();
+        if let Some(whole) = whole {
+            self.clues.leave_history(whole, user, id);
         }
-        for clue in history.clues_of_its_end(reply).into_iter().flatten() {
-            self.clues.leave(clue, history.user, id);
+        for clue in clues_of_end(arrival, reply).into_iter().flatten() {
+            self.clues.leave(clue, user, id);
         }
+    }
+
+    /// It goes on from that of the turn `before`, if the call only adds to that turn's messages.
+    fn hash_of_history(&self, arrival: &Arrival, before: Option<&Turn>) -> Option<u64> {
+        let messages = &arrival.prompt.messages;
+        let kept = before.filter(|it| messages.starts_with(&it.prompt.messages, Arc::ptr_eq));
+        let start = kept.and_then(|before| self.turn(before.id).history);
+        let new = spoken(
+            arrival,
+            kept.map_or(0, |before| before.prompt.messages.len()),
+        );
+        new.fold(start, |hash, message| Some(with_message(hash, message)))
     }
 
     fn turn(&self, id: TurnId) -> &Remembered {
@@ -268,12 +282,10 @@ struct History<'a> {
 
 impl<'a> History<'a> {
     fn of(arrival: &Arrival<'a>) -> History<'a> {
-        let all = arrival.prompt.messages.iter().map(|message| &**message);
-        let messages: SmallVec<[&Message; 8]> =
-            all.filter(|message| !message.role.instructs()).collect();
+        let messages: SmallVec<[&Message; 8]> = spoken(arrival, 0).collect();
         let mut prefixes: SmallVec<[u64; 8]> = SmallVec::with_capacity(messages.len());
         for message in &messages {
-            prefixes.push(hash_of((prefixes.last(), message.content)));
+            prefixes.push(with_message(prefixes.last().copied(), message));
         }
         History {
             messages,
@@ -309,22 +321,6 @@ impl<'a> History<'a> {
         &self.messages[..last.map_or(0, |last| last + 1)]
     }
 
-    /// The clues by which a later turn can find this one, if its history has changed.
-    fn clues_of_its_end(&self, reply: Option<ReplyMark>) -> [Option<Clue>; 3] {
-        let mut newest_first = self.messages.iter().rev().map(|message| message.content);
-        let Some(last) = newest_first.next() else {
-            return [None; 3];
-        };
-        let distinctive = reply.filter(|reply| reply.is_distinctive);
-        [
-            newest_first
-                .next()
-                .map(|before| Clue::LastTwo(before, last)),
-            reply.map(|reply| Clue::LastAndReply(last, reply.hash)),
-            distinctive.map(|reply| Clue::Reply(reply.hash)),
-        ]
-    }
-
     /// The clues of the turns that could have given the replies in this history, newest first. The
     /// first `matched` messages and the reply to them are skipped, since their turn is known.
     fn loose_clues(&self, matched: usize) -> Vec<Clue> {
@@ -354,6 +350,37 @@ impl<'a> History<'a> {
         }
         clues
     }
+}
+
+/// The messages after the first `skipped`, without instructions.
+fn spoken<'a>(
+    arrival: &Arrival<'a>,
+    skipped: usize,
+) -> impl DoubleEndedIterator<Item = &'a Message> {
+    let messages = arrival.prompt.messages.iter().skip(skipped);
+    messages
+        .map(|message| &**message)
+        .filter(|message| !message.role.instructs())
+}
+
+fn with_message(history: Option<u64>, message: &Message) -> u64 {
+    hash_of((history, message.content))
+}
+
+/// The clues by which a later turn can find this one, if its history has changed.
+fn clues_of_end(arrival: &Arrival, reply: Option<ReplyMark>) -> [Option<Clue>; 3] {
+    let mut newest_first = spoken(arrival, 0).rev().map(|message| message.content);
+    let Some(last) = newest_first.next() else {
+        return [None; 3];
+    };
+    let distinctive = reply.filter(|reply| reply.is_distinctive);
+    [
+        newest_first
+            .next()
+            .map(|before| Clue::LastTwo(before, last)),
+        reply.map(|reply| Clue::LastAndReply(last, reply.hash)),
+        distinctive.map(|reply| Clue::Reply(reply.hash)),
+    ]
 }
 
 fn system_of(arrival: &Arrival) -> u64 {

@@ -105,7 +105,8 @@ impl Threads {
         if in_subagent.is_none() && (known.is_some() || link.predecessor.is_none()) {
             self.notice_subagent(&mut link, arrival, turns);
         }
-        self.histories.remember(arrival, link.predecessor);
+        let before = link.predecessor.map(|id| &*turns[id.index()]);
+        self.histories.remember(arrival, before);
         self.callers.remember(arrival, link.predecessor, turns);
         if let Some(trace) = trace {
             self.traces.insert(trace, filed.clone());

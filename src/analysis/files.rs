@@ -20,11 +20,11 @@ const PRINTERS: [&str; 6] = ["cat", "sed", "head", "tail", "nl", "bat"];
 const PATCH_HEADINGS: [&str; 3] = ["*** Update File: ", "*** Add File: ", "*** Delete File: "];
 const LONGEST_EXTENSION: usize = 10;
 
-/// The one file that a call reads or writes. `None` if it names none, or several.
-pub fn file_of_call(call: &Section) -> Option<Name> {
-    let written = call.block().peek();
-    let Ok(Value::Object(arguments)) = parse_json(&written) else {
-        return patched(&written);
+/// The one file that a call reads or writes, by its arguments as they are `written`. `None` if it
+/// names none, or several.
+pub fn file_of_call(written: &str) -> Option<Name> {
+    let Ok(Value::Object(arguments)) = parse_json(written) else {
+        return patched(written);
     };
     let named = arguments.iter().find_map(|(name, value)| {
         let name = name.to_lowercase().replace('_', "");
@@ -110,11 +110,7 @@ mod tests {
             (patch, Some("a.rs")),
             (&two, None),
         ] {
-            let call = Section {
-                text: arguments.into(),
-                ..Section::default()
-            };
-            assert_eq!(file_of_call(&call).as_deref(), file, "{arguments}");
+            assert_eq!(file_of_call(arguments).as_deref(), file, "{arguments}");
         }
     }
 }

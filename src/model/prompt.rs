@@ -483,7 +483,8 @@ impl Part {
         }
     }
 
-    fn content(&self) -> impl std::hash::Hash {
+    /// Equal for parts that say the same, wherever the cache markers are.
+    pub fn content(&self) -> impl std::hash::Hash {
         let call = self.call.as_ref().map(|call| (&call.id, &call.tool));
         (
             &self.text,

@@ -32,6 +32,8 @@ pub struct Section {
     pub part: Option<Arc<Part>>,
     /// The tool that this leaf defines, calls or answers for.
     pub tool: Option<Name>,
+    /// For a tool's result, its call.
+    pub answers: Option<Arc<Part>>,
     /// A cache marker follows this leaf.
     pub cache_marker: bool,
     /// The JSON of the message that holds it.
@@ -141,6 +143,18 @@ impl Section {
     pub fn call_id(&self) -> Option<&Name> {
         let id = &self.part.as_ref()?.call.as_ref()?.id;
         (!id.is_empty()).then_some(id)
+    }
+
+    /// The call that this result answers, as a leaf without an id.
+    pub fn answered_call(&self) -> Option<Section> {
+        let call = self.answers.as_ref()?;
+        Some(Section {
+            role: Role::Assistant,
+            text: call.text.clone(),
+            part: Some(call.clone()),
+            tool: call.call.as_ref()?.tool.clone(),
+            ..Section::default()
+        })
     }
 
     pub fn is_tool_call(&self) -> bool {

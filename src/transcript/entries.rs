@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::incoming::{is_tool_error, rejection};
 use super::layout::{LaidOutLine, changed_lines, lines_of, plain, without_tags};
 use super::preview;
@@ -268,17 +266,13 @@ fn since(before: &Turn, turn: &Turn) -> Vec<Entry> {
 
 /// Where several calls were made at once, each result says which one it answers.
 fn name_calls(entries: &mut [Entry], replied: &[Entry]) {
-    let calls: FxHashMap<_, _> = replied
-        .iter()
-        .filter(|entry| entry.kind == EntryKind::Call)
-        .filter_map(|entry| Some((entry.call_id()?, entry.section.as_ref()?)))
-        .collect();
-    if calls.len() < 2 {
+    let calls = replied.iter().filter(|entry| entry.kind == EntryKind::Call);
+    if calls.count() < 2 {
         return;
     }
     for entry in entries {
-        if let Some(call) = entry.call_id().and_then(|id| calls.get(id)) {
-            entry.title += &format!(" {}", clip(&preview(call), LONGEST_CALL_IN_TITLE));
+        if let Some(call) = entry.section.as_ref().and_then(|it| it.answered_call()) {
+            entry.title += &format!(" {}", clip(&preview(&call), LONGEST_CALL_IN_TITLE));
         }
     }
 }

@@ -1,14 +1,13 @@
 //! What filled the context: calls and their results by tool, and by the file that they are about.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use crate::analysis::files::{file_of_call, file_put_in};
 use crate::memo::OrderedMap;
-use crate::model::{Name, Section, SectionId, ThreadId, Turn, TurnId, hash_of};
+use crate::model::{Name, Section, SectionId, Turn, TurnId, hash_of};
 
 /// All that one tool, or one file, put into the history.
 #[derive(Debug, Clone, Serialize)]
@@ -32,51 +31,29 @@ pub struct Largest {
 }
 
 #[derive(Default)]
-pub struct Filling<'a> {
+pub struct Filling {
     tools: OrderedMap<Name, Filler>,
     files: OrderedMap<Name, Filler>,
-    /// The file of each call, for its result.
-    files_of_calls: FxHashMap<(&'a ThreadId, &'a Name), Option<Name>>,
-    /// The latest calls that have no id and no result yet. Results come in their order.
-    unanswered: Vec<&'a Arc<Section>>,
-    /// The latest result that has no id, and its call.
-    answered: Option<(&'a Arc<Section>, Option<&'a Arc<Section>>)>,
-    /// The tools that each conversation has called, for results that have no id.
-    called: FxHashSet<(&'a ThreadId, Option<&'a Name>)>,
     /// Hashes of what has been counted as added. A leaf is made anew when its cache marker moves.
     added: FxHashSet<u64>,
 }
 
-impl<'a> Filling<'a> {
-    /// Takes a turn's sent leaves in their order, each with the number of `turns` that it counts for.
-    pub fn add(&mut self, leaf: &'a Arc<Section>, turn: &'a Turn, turns: usize) {
+impl Filling {
+    /// Takes a sent leaf, with the number of `turns` that it counts for.
+    pub fn add(&mut self, leaf: &Section, turn: &Turn, turns: usize) {
         let Some(part) = &leaf.part else { return };
         if part.call.is_none() && part.injected.is_none() {
             return;
         }
-        let call_without_id = self.call_by_order(leaf);
-        let call = leaf.call_id().map(|id| (&turn.thread, id));
-        let file = if leaf.is_tool_call() {
-            let file = file_of_call(leaf);
-            self.files_of_calls
-                .extend(call.map(|call| (call, file.clone())));
-            file
-        } else {
-            let of_call = call.and_then(|call| self.files_of_calls.get(&call)?.clone());
-            of_call
-                .or_else(|| file_of_call(call_without_id?))
-                .or_else(|| file_put_in(leaf))
-        };
+        let call = leaf.answers.as_ref().or(part.is_call().then_some(part));
+        let file = call.and_then(|call| file_of_call(&call.text.peek()));
+        let file = file.or_else(|| file_put_in(leaf));
         let is_new = self
             .added
             .insert(hash_of((&turn.thread, leaf.call_id(), &leaf.text)));
         // A result belongs to its call, and a file that is put in may be cut into many leaves.
-        let tool = (&turn.thread, leaf.tool.as_ref());
-        if leaf.is_tool_call() {
-            self.called.insert(tool);
-        }
-        let has_call = leaf.is_tool_result() && (call.is_some() || self.called.contains(&tool));
-        let is_another_time = !has_call && leaf.block().starts_with(leaf.text.as_str());
+        let is_another_time =
+            leaf.answers.is_none() && leaf.block().starts_with(leaf.text.as_str());
         let names = [
             (&mut self.tools, leaf.tool.clone()),
             (&mut self.files, file),
@@ -99,31 +76,6 @@ impl<'a> Filling<'a> {
             fillers.sort_by_key(|filler| Reverse(filler.tokens));
             fillers
         })
-    }
-
-    /// The call that a result answers, where neither has an id.
-    fn call_by_order(&mut self, leaf: &'a Arc<Section>) -> Option<&'a Arc<Section>> {
-        let place = |leaf: &Section| Some(leaf.part.as_ref()?.call.as_ref()?.position);
-        if leaf.call_id().is_some() || place(leaf).is_none() {
-            return None;
-        }
-        if leaf.is_tool_call() {
-            let is_later_message = self.unanswered.last().is_some_and(|it| it.raw != leaf.raw);
-            if self.answered.take().is_some() || is_later_message {
-                self.unanswered.clear();
-            }
-            self.unanswered.push(leaf);
-            return None;
-        }
-        let call = match self.answered {
-            Some((piece, call)) if piece.raw == leaf.raw && place(piece) == place(leaf) => call,
-            _ => {
-                let first = self.unanswered.iter().position(|it| it.tool == leaf.tool);
-                first.map(|at| self.unanswered.remove(at))
-            }
-        };
-        self.answered = Some((leaf, call));
-        call
     }
 }
 

@@ -18,7 +18,7 @@ use resending::{NewRows, new_rows};
 
 use crate::Result;
 use crate::cancel::Cancel;
-use crate::model::{Area, Name, Role, Section, SectionId, Trace, Turn, TurnId};
+use crate::model::{Area, Name, Section, SectionId, Trace, Turn, TurnId};
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Costs {
@@ -64,7 +64,6 @@ impl Costs {
         let mut sections = Ledger::default();
         let mut tools = Ledger::default();
         let mut filling = Filling::default();
-        let mut calls = FxHashMap::default();
         let mut called = FxHashSet::default();
         for (turn, new) in trace.turns.iter().zip(new_rows(trace)) {
             cancel.check()?;
@@ -85,13 +84,9 @@ impl Costs {
             for (leaf, turns) in leaves_to_count(turn, &new) {
                 filling.add(leaf, turn, turns);
                 let cost = sections.add(&leaf.id, leaf.tokens(), turn, turns);
-                if leaf.is_tool_call() {
-                    calls.extend(leaf.call_id().map(|id| (id, leaf)));
-                }
-                if cost.leaf.is_none() {
-                    let call = leaf.call_id().and_then(|id| calls.get(id).copied());
-                    cost.leaf = Some(call.unwrap_or(leaf).clone());
-                }
+                cost.leaf.get_or_insert_with(|| {
+                    leaf.answered_call().map_or_else(|| leaf.clone(), Arc::new)
+                });
                 match leaf.tool.as_deref() {
                     Some(tool) if leaf.is_tool_definition() => {
                         tools.add(tool, leaf.tokens(), turn, turns);
@@ -126,15 +121,11 @@ fn leaves_to_count<'a>(
     turn: &'a Turn,
     new: &NewRows,
 ) -> impl Iterator<Item = (&'a Arc<Section>, usize)> {
-    let history = turn.history();
-    // A result is read after its call, even if that has been counted.
-    let is_result = |at: &usize| history.get(*at).is_some_and(|row| row.role == Role::Tool);
-    let first = (0..=new.start).rfind(|at| !is_result(at)).unwrap_or(0);
-    let counts = std::iter::repeat_n(0, new.start - first).chain(new.turns.iter().copied());
+    let history = turn.history().iter().skip(new.start);
     let areas = turn.sections.iter();
     let standing = areas.filter(|area| area.area != Some(Area::Messages));
     let rows = standing.map(|area| (area, 1));
-    rows.chain(history.iter().skip(first).zip(counts))
+    rows.chain(history.zip(new.turns.iter().copied()))
         .flat_map(|(row, turns)| row.leaves().map(move |leaf| (leaf, turns)))
         .filter(|(leaf, _)| leaf.is_sent())
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
+use super::calls;
 use super::infer::{self, Ids};
 use super::locate::{Slot, locate};
 use super::outline::Node;
@@ -334,13 +335,8 @@ fn area_of(slot: &Slot) -> Area {
 }
 
 fn whole_part(slot: &Slot, prompt: &Prompt) -> Section {
-    infer::leaf(
-        slot.message,
-        slot.part,
-        slot.index.map_or(infer::History::NONE, |index| {
-            infer::History::up_to(&prompt.messages, index)
-        }),
-    )
+    let answered = |index| calls::answered(&prompt.messages, index, slot.nth);
+    infer::leaf(slot.message, slot.part, slot.index.and_then(answered))
 }
 
 /// `range` of `text`, without the line breaks that join it to recorded neighbours.

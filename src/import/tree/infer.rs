@@ -4,42 +4,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::calls;
 use super::split::{Piece, is_plain, split};
 use crate::model::{
-    Area, CallLink, Details, Extra, Fact, Form, Message, Name, Part, Role, Section, SectionId,
-    SectionKind, Sequence, Source, Status, Text, Trust,
+    Area, Details, Extra, Fact, Form, Message, Name, Part, Role, Section, SectionId, SectionKind,
+    Sequence, Source, Status, Text, Trust,
 };
-
-/// How far back a result's call is looked for. Without a bound, results that have no call would
-/// take quadratic time.
-const FARTHEST_CALL: usize = 512;
-
-/// A prompt's messages, up to and including the one that is being read.
-#[derive(Clone, Copy)]
-pub struct History<'a> {
-    messages: &'a Sequence<Arc<Message>>,
-    end: usize,
-}
-
-static NO_MESSAGES: Sequence<Arc<Message>> = Sequence::new();
-
-impl<'a> History<'a> {
-    pub const NONE: History<'static> = History {
-        messages: &NO_MESSAGES,
-        end: 0,
-    };
-
-    pub fn up_to(messages: &'a Sequence<Arc<Message>>, index: usize) -> History<'a> {
-        History {
-            messages,
-            end: index + 1,
-        }
-    }
-
-    fn newest_first(self) -> impl Iterator<Item = &'a Arc<Message>> {
-        (0..self.end).rev().map(|index| &self.messages[index])
-    }
-}
 
 /// Hands out ids that are unique in their scope: `a`, `a#2`, `a#3`.
 #[derive(Default)]
@@ -78,7 +48,7 @@ pub fn system(messages: &[Arc<Message>]) -> Arc<Section> {
         .enumerate()
         .flat_map(|(index, (message, block))| block.iter().map(move |part| (index, message, part)));
     for (index, message, part) in parts {
-        let mut whole = leaf(message, part, History::NONE);
+        let mut whole = leaf(message, part, None);
         if count > 1 && part.injected.is_none() {
             whole.source = Fact::inferred(Source::Block {
                 role: message.role,
@@ -101,7 +71,7 @@ pub fn system(messages: &[Arc<Message>]) -> Arc<Section> {
 pub fn tools(definitions: &Message) -> Arc<Section> {
     let mut ids = Ids::default();
     let children = definitions.parts.iter().map(|part| {
-        let tool = leaf(definitions, part, History::NONE);
+        let tool = leaf(definitions, part, None);
         let id = ids.unique(&format!(
             "{}/{}",
             Area::Tools.as_str(),
@@ -123,7 +93,7 @@ pub fn schema(message: &Message, id: SectionId) -> Arc<Section> {
         kind: SectionKind::Schema,
         source: Fact::inferred(Source::Request),
         tool: None,
-        ..leaf(message, &message.parts[0], History::NONE)
+        ..leaf(message, &message.parts[0], None)
     })
 }
 
@@ -168,13 +138,12 @@ fn extra(field: &Extra, parent: &str, ids: &mut Ids) -> Section {
     }
 }
 
-/// The last of `history` as a section: a leaf, or a group if it has several parts or splits.
-pub fn message(history: History, number: u32) -> Arc<Section> {
-    let message = &history.messages[history.end - 1];
-    let leaves: Vec<Section> = message
-        .parts
-        .iter()
-        .map(|part| leaf(message, part, history))
+/// A message as a section: a leaf, or a group if it has several parts or splits. `calls` has for each
+/// part the call that it answers.
+pub fn message(message: &Message, calls: &[Option<&Arc<Part>>], number: u32) -> Arc<Section> {
+    let parts = message.parts.iter().zip(calls);
+    let leaves: Vec<Section> = parts
+        .map(|(part, call)| leaf(message, part, *call))
         .collect();
     let title = match &leaves[..] {
         [only] if only.is_tool_result() => only.tool.as_deref().unwrap_or("tool").to_owned(),
@@ -224,14 +193,10 @@ pub fn reply(id: &str, message: &Message, stop: Option<Name>) -> Arc<Section> {
     // A tool that the provider runs has its call and its result in the reply.
     let has_result = message.parts.iter().any(|part| part.is_result());
     let messages = Sequence::from_iter(has_result.then(|| Arc::new(message.clone())));
-    let history = History {
-        messages: &messages,
-        end: messages.len(),
-    };
-    let leaves = message
-        .parts
-        .iter()
-        .map(|part| leaf(message, part, history));
+    let leaves = message.parts.iter().enumerate().map(|(nth, part)| {
+        let call = has_result.then(|| calls::answered(&messages, 0, nth));
+        leaf(message, part, call.flatten())
+    });
     let leaves = leaves.map(|leaf| Section {
         reason: leaf.reason.clone().or(reason.clone()),
         ..leaf
@@ -265,7 +230,7 @@ fn of_parts(id: &str, message: &Message, mut leaves: Vec<Section>) -> Section {
         })
         .collect();
     if children.is_empty() && !message.extras.is_empty() {
-        let empty = leaf(message, &Arc::default(), History::NONE);
+        let empty = leaf(message, &Arc::default(), None);
         children.extend(pieces(empty, id, "text", &mut ids));
     }
     children.extend(extras(message, id, &mut ids));
@@ -277,7 +242,7 @@ fn of_parts(id: &str, message: &Message, mut leaves: Vec<Section>) -> Section {
         [] => Section {
             id: id.into(),
             part: None,
-            ..leaf(message, &Arc::default(), History::NONE)
+            ..leaf(message, &Arc::default(), None)
         },
         [only] if says_no_more(only) => Section {
             id: id.into(),
@@ -318,8 +283,9 @@ fn may_split(leaf: &Section) -> bool {
     is_prose && !matches!(leaf.role, Role::Assistant | Role::Tool) && !leaf.text.is_empty()
 }
 
-/// A whole part as one leaf, still without an id. `history` is searched for a result's call.
-pub fn leaf(message: &Message, part: &Arc<Part>, history: History) -> Section {
+/// A whole part as one leaf, still without an id. `call` is the one that it answers.
+pub fn leaf(message: &Message, part: &Arc<Part>, call: Option<&Arc<Part>>) -> Section {
+    let tool_of = |part: &Arc<Part>| part.call.as_ref()?.tool.clone();
     let role = if part.is_tool_output() {
         Role::Tool
     } else {
@@ -336,10 +302,8 @@ pub fn leaf(message: &Message, part: &Arc<Part>, history: History) -> Section {
         trust: Fact::inferred(role.usual_trust()),
         text: part.text.clone(),
         part: Some(part.clone()),
-        tool: part
-            .call
-            .as_ref()
-            .and_then(|call| call.tool.clone().or_else(|| tool_called(&call.id, history))),
+        tool: tool_of(part).or_else(|| tool_of(call?)),
+        answers: call.cloned(),
         cache_marker: part.cache_marker,
         raw: Some(message.raw.clone()),
         ..Section::default()
@@ -467,31 +431,4 @@ fn speaker(message: &Message) -> Source {
         role: message.role,
         name: message.name.clone(),
     }
-}
-
-/// By the call's id or, where a log has lost or changed the ids, by the one call just before.
-fn tool_called(id: &str, history: History) -> Option<Name> {
-    fn calls(message: &Arc<Message>) -> impl Iterator<Item = &CallLink> {
-        message
-            .parts
-            .iter()
-            .rev()
-            .take(FARTHEST_CALL)
-            .filter(|part| part.is_call())
-            .filter_map(|part| part.call.as_deref())
-    }
-    let by_id = history
-        .newest_first()
-        .take(FARTHEST_CALL)
-        .flat_map(calls)
-        .take(FARTHEST_CALL)
-        .find(|call| &*call.id == id);
-    let only_one = || {
-        let mut before = calls(history.newest_first().nth(1)?);
-        match (before.next(), before.next()) {
-            (Some(only), None) => Some(only),
-            _ => None,
-        }
-    };
-    by_id.or_else(only_one)?.tool.clone()
 }

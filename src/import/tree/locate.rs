@@ -26,6 +26,8 @@ pub struct Slot<'a> {
     /// The message's index among the prompt's messages, or `None` in the system prompt.
     pub index: Option<usize>,
     pub part: &'a Arc<Part>,
+    /// The part's index in its message.
+    pub nth: usize,
     /// From each claim's start to its end.
     pub claims: BTreeMap<usize, usize>,
 }
@@ -45,12 +47,17 @@ impl Slot<'_> {
             .enumerate()
             .map(|(index, message)| (Some(index), message));
         let slots = system.chain(messages).flat_map(|(index, message)| {
-            message.parts.iter().map(move |part| Slot {
-                message,
-                index,
-                part,
-                claims: BTreeMap::new(),
-            })
+            message
+                .parts
+                .iter()
+                .enumerate()
+                .map(move |(nth, part)| Slot {
+                    nth,
+                    message,
+                    index,
+                    part,
+                    claims: BTreeMap::new(),
+                })
         });
         slots.collect()
     }

@@ -2,6 +2,7 @@
 
 mod annotate;
 mod brief;
+mod calls;
 mod infer;
 mod injected;
 mod locate;

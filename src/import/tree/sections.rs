@@ -4,8 +4,9 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
-use super::infer::{self, History};
+use super::{calls, infer};
 use crate::model::{Message, Name, Prompt, Section, SectionId, Sequence, Turn, hash_of};
 use crate::provider::{self, Api};
 use crate::tokens::{self, Profile};
@@ -68,16 +69,14 @@ impl Sections {
         };
         rows.extend((rows.len()..messages.len()).map(|index| {
             let message = &messages[index];
-            // The message before names the tool that a result is from.
-            let before = index.checked_sub(1).map(|before| messages[before].content);
-            let key = hash_of((
-                key_of(std::slice::from_ref(message)),
-                numbers[index],
-                before,
-            ));
-            self.section(key, || {
-                infer::message(History::up_to(messages, index), numbers[index])
-            })
+            let calls: SmallVec<[_; 4]> = (0..message.parts.len())
+                .map(|nth| calls::answered(messages, index, nth))
+                .collect();
+            let mut key = hash_of((key_of(std::slice::from_ref(message)), numbers[index]));
+            for call in calls.iter().flatten() {
+                key = hash_of((key, call.content()));
+            }
+            self.section(key, || infer::message(message, &calls, numbers[index]))
         }));
         rows
     }

@@ -140,15 +140,11 @@ impl TurnSideList<'_> {
 /// If the largest new section is a tool's result, describes the call that it answers.
 fn largest_result(before: &Turn, turn: &Turn) -> Option<String> {
     let result = since_the_model_spoke(turn).max_by_key(|leaf| leaf.tokens())?;
-    let id = result.call_id()?;
-    let calls: Vec<_> = before
-        .reply_leaves()
-        .filter(|leaf| leaf.is_tool_call())
-        .collect();
-    let call = calls.iter().find(|call| call.call_id() == Some(id))?;
-    let words = format!("{} {}", call.tool.as_deref()?, preview(call));
-    Some(match calls.len() {
-        1 => format!("← {words}"),
+    let call = result.answered_call()?;
+    let words = format!("{} {}", call.tool.as_deref()?, preview(&call));
+    let calls = before.reply_leaves().filter(|leaf| leaf.is_tool_call());
+    Some(match calls.count() {
+        0 | 1 => format!("← {words}"),
         count => format!("← {count} results; largest: {words}"),
     })
 }

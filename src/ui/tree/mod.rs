@@ -250,7 +250,6 @@ impl Tree {
             .unwrap_or(self.cursor.index)
             .min(rows.len().saturating_sub(1));
         self.rows = rows;
-        self.find_calls();
         let cells = self.rows.iter().map(|row| self.name_cells(row));
         self.longest_name = cells.max().unwrap_or(0);
     }
@@ -273,28 +272,6 @@ impl Tree {
         suffix
     }
 
-    /// Results that came together often start alike, so their calls are what tells them apart.
-    fn find_calls(&mut self) {
-        let mut results = Vec::new();
-        for (index, row) in self.rows.iter().enumerate() {
-            let is_one_of_several = self
-                .parent_of(row)
-                .is_some_and(|parent| parent.area.is_none() && !is_earlier_messages(parent));
-            if is_one_of_several
-                && row.section.is_tool_result()
-                && let Some(id) = row.section.call_id()
-            {
-                results.push((index, id.clone()));
-            }
-        }
-        let calls = self
-            .outline
-            .calls(results.iter().map(|(_, id)| id.clone()).collect());
-        for (index, id) in results {
-            self.rows[index].answers = calls.get(&id).cloned();
-        }
-    }
-
     /// `path` leads to the selection, which stays in view inside a folded group.
     fn add_rows(
         &self,
@@ -304,6 +281,9 @@ impl Tree {
         rows: &mut Vec<TreeRow>,
     ) {
         let depth = parent.map_or(0, |parent| rows[parent].depth + 1);
+        // Results that came together often start alike, so their calls are what tells them apart.
+        let group = parent.map(|parent| &rows[parent].section);
+        let is_one_message = group.is_some_and(|it| it.area.is_none() && !is_earlier_messages(it));
         let on_path = |section: &Arc<Section>| path.iter().any(|step| Arc::ptr_eq(step, section));
         let mut shown: Vec<_> = sections
             .iter()
@@ -328,7 +308,9 @@ impl Tree {
                 open,
                 change,
                 count: words::count(section, open),
-                answers: None,
+                answers: (section.answered_call())
+                    .filter(|_| is_one_message && section.is_leaf())
+                    .map(Arc::new),
                 badge: OnceCell::new(),
             });
             if open || on_path(section) {

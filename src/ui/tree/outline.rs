@@ -7,8 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::{Change, Delta, LeafChange, SettingChange};
 use crate::display;
 use crate::model::{
-    Area, Fact, Json, Name, Section, SectionId, SectionKind, Source, Status, Trust, Turn,
-    pretty_json,
+    Area, Fact, Json, Section, SectionId, SectionKind, Source, Status, Trust, Turn, pretty_json,
 };
 
 /// The id of the row for the request's settings.
@@ -135,29 +134,6 @@ impl TreeOutline {
             Some(group) => group.children.extend(rows),
             None => self.roots.insert(0, Arc::new(Section::of_area(area, rows))),
         }
-    }
-
-    /// The calls with these ids. The newest messages are read first, and no more than it takes.
-    pub fn calls(&self, mut ids: FxHashSet<Name>) -> FxHashMap<Name, Arc<Section>> {
-        let mut calls = FxHashMap::default();
-        let messages = self
-            .roots
-            .iter()
-            .filter(|root| root.area == Some(Area::Messages));
-        for leaf in messages
-            .flat_map(|root| root.children.iter().rev())
-            .flat_map(Section::leaves)
-        {
-            if ids.is_empty() {
-                break;
-            }
-            if leaf.is_tool_call()
-                && let Some(id) = leaf.call_id().and_then(|id| ids.take(id))
-            {
-                calls.insert(id, leaf.clone());
-            }
-        }
-        calls
     }
 
     /// The roots, with all but the newest messages gathered in one group.

@@ -1,0 +1,132 @@
+//! Which call a tool's result answers. Whatever shows or counts the two together goes by this.
+
+use std::sync::Arc;
+
+use crate::model::{CallLink, Message, Part, Sequence};
+
+/// How many parts back a call is looked for. Without a bound, results that have no call would take
+/// quadratic time.
+const FARTHEST: usize = 2048;
+
+/// A call or a result, and the index of its message.
+#[derive(Clone, Copy)]
+struct Linked<'a> {
+    message: usize,
+    part: &'a Arc<Part>,
+    link: &'a CallLink,
+}
+
+/// The call that part `nth` of message `index` answers. `None` if it is no result, or has no call.
+pub fn answered(messages: &Sequence<Arc<Message>>, index: usize, nth: usize) -> Option<&Arc<Part>> {
+    let result = Some(&messages[index].parts[nth]).filter(|part| part.is_result())?;
+    let id = result.call_id();
+    let newest_first = (0..=index).rev().take(FARTHEST).flat_map(|message| {
+        let parts = &messages[message].parts;
+        let end = if message == index {
+            nth + 1
+        } else {
+            parts.len()
+        };
+        parts[..end].iter().rev().map(move |part| (message, part))
+    });
+    let linked = newest_first.take(FARTHEST).filter_map(|(message, part)| {
+        let link = part.call.as_deref()?;
+        Some(Linked {
+            message,
+            part,
+            link,
+        })
+    });
+    let mut calls = linked.clone().filter(|it| it.part.is_call());
+    let asking = calls.clone().next()?.message;
+    if !id.is_empty()
+        && let Some(call) = calls.find(|call| &*call.link.id == id)
+    {
+        return Some(call.part);
+    }
+    if messages[asking].parts.len() + index - asking + nth >= FARTHEST {
+        return None;
+    }
+    by_order(linked.take_while(|it| it.message >= asking).collect())
+}
+
+/// Where ids are missing or were changed, results come in the order of the calls. `round` is the
+/// result, and all back to the first call of the message that asked, newest first.
+fn by_order(round: Vec<Linked<'_>>) -> Option<&Arc<Part>> {
+    let result = round[0];
+    let (mut calls, mut results): (Vec<_>, Vec<_>) =
+        round.into_iter().rev().partition(|it| it.part.is_call());
+    // One result may be cut into several parts.
+    results.dedup_by_key(|it| (it.message, it.link.position));
+    // Clients put all sorts in a result's name, so it counts only if it is that of a call.
+    let is_named = |it: &Linked| it.link.tool == result.link.tool;
+    let is_alone = calls.len() == 1 && calls[0].message + 1 == result.message;
+    if calls.iter().any(is_named) {
+        calls.retain(is_named);
+        results.retain(is_named);
+    }
+    let call = calls.get(results.len() - 1)?;
+    (is_alone || call.link.id.is_empty() || result.link.id.is_empty()).then_some(call.part)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Form, Position, Role};
+
+    /// Each word is a part: `>` for a call or `<` for a result, then `tool:id`. A result that starts
+    /// with `+` is a second piece of the one before. Gives the place of each result's call.
+    fn paired(messages: &[&str]) -> Vec<Option<usize>> {
+        let (mut count, mut position) = (0, 0);
+        let mut part = |word: &str| {
+            let (tool, id) = word[1..].split_once(':').unwrap();
+            count += 1;
+            position += usize::from(!word.starts_with('+'));
+            let form = if word.starts_with('>') {
+                Form::ToolCall
+            } else {
+                Form::Text
+            };
+            Part {
+                call: Some(Box::new(CallLink {
+                    id: id.into(),
+                    tool: (!tool.is_empty()).then(|| tool.into()),
+                    position: Position::at(position),
+                    failed: false,
+                })),
+                ..Part::new(form, count.to_string())
+            }
+        };
+        let parts = messages
+            .iter()
+            .map(|words| words.split(' ').map(&mut part).collect());
+        let messages =
+            Sequence::from_iter(parts.map(|parts| Arc::new(Message::new(Role::User, parts))));
+        let mut found = Vec::new();
+        for (index, message) in messages.iter().enumerate() {
+            for nth in (0..message.parts.len()).filter(|nth| message.parts[*nth].is_result()) {
+                found.push(answered(&messages, index, nth).map(|call| call.text.parse().unwrap()));
+            }
+        }
+        found
+    }
+
+    #[test]
+    fn an_id_names_the_newest_call_that_has_it() {
+        let found = paired(&[">a:1 >a:2", "<:2", "<:1", ">b:1", "<:1"]);
+        assert_eq!(found, [Some(2), Some(1), Some(5)]);
+    }
+
+    #[test]
+    fn without_ids_results_follow_the_calls_of_their_tool() {
+        let found = paired(&[">a: >b: >a:", "<b: <a: +a: <a: <a:"]);
+        assert_eq!(found, [Some(2), Some(1), Some(1), Some(3), None]);
+        assert_eq!(paired(&[">a: >b:", "<:", "<other:"]), [Some(1), Some(2)]);
+    }
+
+    #[test]
+    fn an_unknown_id_is_taken_only_for_that_of_the_one_call_just_before() {
+        assert_eq!(paired(&[">a:1", "<:x", "<:y"]), [Some(1), None]);
+        assert_eq!(paired(&[">a:1 >a:2", "<:x"]), [None]);
+    }
+}

@@ -45,15 +45,13 @@ impl SectionHistory {
         for turn in conversation(trace, turn) {
             let listed = turn.find(id);
             let sent = listed.filter(|section| section.is_sent());
-            let is_move = |it: &LeafChange| it.change == Change::Moved && &*it.leaf.id == id;
             let event = match (before, sent) {
                 (None, None) => None,
                 (None, Some(_)) => Some(SectionEvent::Entered),
                 (Some(_), None) => Some(SectionEvent::Left),
-                (Some(old), Some(new)) if !reads_the_same(old, new) => Some(SectionEvent::Changed),
-                _ => Delta::of(trace, turn)
-                    .filter(|delta| delta.changes.iter().any(is_move))
-                    .map(|_| SectionEvent::Moved),
+                (Some(old), Some(new)) => {
+                    Delta::of(trace, turn).and_then(|delta| event_between(old, new, &delta))
+                }
             };
             let tokens = sent.map_or(0, |section| section.tokens());
             history.steps.extend(event.map(|event| Milestone {
@@ -69,10 +67,16 @@ impl SectionHistory {
     }
 }
 
-fn reads_the_same(old: &Arc<Section>, new: &Arc<Section>) -> bool {
-    let [mut old, mut new] =
-        [old, new].map(|section| section.leaves().filter(|leaf| leaf.is_sent()));
-    old.all(|old| new.next().is_some_and(|new| old.same_content(new))) && new.next().is_none()
+/// What became of a section that two calls in a row sent. It goes by their `delta`, as a diff does.
+fn event_between(old: &Arc<Section>, new: &Arc<Section>, delta: &Delta) -> Option<SectionEvent> {
+    let leaves = || new.leaves().chain(old.leaves());
+    let mut changes = delta.changes.iter();
+    let own = changes.find(|it| leaves().any(|leaf| leaf.id == it.leaf.id))?;
+    Some(if own.change == Change::Moved && new.is_leaf() {
+        SectionEvent::Moved
+    } else {
+        SectionEvent::Changed
+    })
 }
 
 /// The chain of calls through `turn`. Where it forks, the branch that ends last is followed.

@@ -57,7 +57,7 @@ pub fn in_files(workspace: &Workspace, report: &mut CheckReport) {
             text.to_string()
         };
         for (tag, message) in lost_tags(&whole) {
-            if !workspace.reviewer(&target).gives_tag(&text, tag) {
+            if !workspace.impact(&target).gives_tag(&text, tag) {
                 report.in_file(&target, tag, || (None, message));
             }
         }

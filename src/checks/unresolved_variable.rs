@@ -124,7 +124,7 @@ pub fn in_files(workspace: &Workspace, report: &mut CheckReport) {
     for Override { target, text, .. } in overrides(workspace) {
         let mut rendered = selections
             .iter()
-            .filter_map(|selection| workspace.reviewer(&target).unfilled_in(&text, selection));
+            .filter_map(|selection| workspace.impact(&target).unfilled_in(&text, selection));
         let mut unfilled = rendered.next().unwrap_or_default();
         while !unfilled.is_empty()
             && let Some(other) = rendered.next()

@@ -4,6 +4,7 @@ mod ask;
 mod author;
 mod blame;
 mod context;
+mod format;
 mod help;
 mod limit;
 mod manual;

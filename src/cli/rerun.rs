@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::author::replay::Base;
+use super::format::{Format, FormatArgs};
 use super::record::Routing;
 use super::review::check::{formats, github};
 use super::selection::Selection;
@@ -56,30 +57,15 @@ pub struct Args {
     /// Run without asking
     #[arg(short, long)]
     yes: bool,
-    /// How to print the report
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
-    /// Print JSON; the same as --format json
-    #[arg(long, conflicts_with = "format")]
-    json: bool,
+    #[command(flatten)]
+    format: FormatArgs,
     /// The program to run [default: the one that made the recording on this machine]
     #[arg(value_name = "COMMAND", last = true)]
     command: Vec<OsString>,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    /// The report, and annotations at the source lines, in GitHub Actions
-    Github,
-}
-
 impl Args {
     pub fn run(mut self, context: &mut Context) -> Result<Outcome> {
-        if self.json {
-            self.format = Format::Json;
-        }
         let when = self.when.as_deref().map(Filter::of_reply).transpose()?;
         let rules = Expectation::read_all(&self.expect)?;
         if !self.trace.is_file() && self.trace.exists() || self.trace == Path::new("-") {
@@ -167,7 +153,7 @@ impl Args {
         let mut recorder = Recorder::start(options)?;
         let launch = &mut recorder.launch;
         launch.cautions.iter().for_each(warn);
-        launch.prints_to_stderr = self.format == Format::Json;
+        launch.prints_to_stderr = self.format.chosen() == Format::Json;
         if self.mode() == Mode::Offline {
             let keys = made_up_keys(&stand_in.services).into_iter();
             (launch.variables).extend(keys.map(|(name, key)| (name, key.into())));
@@ -222,7 +208,7 @@ impl Args {
         // Rules say nothing of the calls that a program would have made after it failed.
         let is_cut_short = !status.success() && review.is_unfinished();
         let redactor = review.redact();
-        if self.format == Format::Json {
+        if self.format.chosen() == Format::Json {
             let mut object = json!(review);
             object["rules"] = formats::json(&broken, &matched, &redactor);
             object["trace"] = json!(output);
@@ -237,12 +223,12 @@ impl Args {
         }
         let workspace = context.workspace_near(Some(output))?;
         let root = workspace.as_ref().map(|workspace| workspace.root());
-        if self.format == Format::Github {
+        if self.format.chosen() == Format::Github {
             let changes = review.changes();
             let mut all = Vec::from_iter(changes.iter().map(|it| annotation(it, rules.is_empty())));
             all.extend(broken.clone());
             github::print(&all, &matched, root, &redactor, &mut context.out)?;
-        } else if self.format == Format::Text && !rules.is_empty() {
+        } else if self.format.chosen() == Format::Text && !rules.is_empty() {
             let mut findings = formats::report(&broken, &matched);
             if broken.is_empty() && is_cut_short {
                 findings = Report::default();

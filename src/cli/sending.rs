@@ -96,25 +96,28 @@ pub fn agree(terms: &[String], question: Option<(&str, &str)>) -> Result<()> {
     let Some((verb, done)) = question else {
         return Ok(());
     };
-    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
-        return Err(Error::Usage(format!(
-            "nothing was {done}: without a terminal, agree with --yes"
-        )));
-    }
-    tell(&format!("{verb}? [y/N] "));
-    if !reads_yes()? {
-        return Err(Error::Usage(format!("nothing was {done}")));
-    }
-    Ok(())
+    let cause = match confirms(verb)? {
+        Some(true) => return Ok(()),
+        Some(false) => "",
+        None => ": without a terminal, agree with --yes",
+    };
+    Err(Error::Usage(format!("nothing was {done}{cause}")))
 }
 
-/// Reads the answer to a question that ends in `[y/N]`.
-pub fn reads_yes() -> Result<bool> {
+/// Asks a question of yes or no. `None` where nobody is there to answer.
+pub fn confirms(question: &str) -> Result<Option<bool>> {
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return Ok(None);
+    }
+    tell(&format!("{question}? [y/N] "));
     let mut answer = String::new();
     io::stdin()
         .read_line(&mut answer)
         .map_err(Error::system("read your answer"))?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    Ok(Some(matches!(
+        answer.trim().to_lowercase().as_str(),
+        "y" | "yes"
+    )))
 }
 
 fn tell(text: &str) {

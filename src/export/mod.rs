@@ -19,9 +19,8 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::checks::Finding;
+use crate::filter::Remarks;
 use crate::model::{Json, Trace, Turn, TurnId};
-use crate::notes::{PlacedNote, Verdicts};
 use crate::secrets::redact::{Pattern, Redactor};
 use crate::text::counted;
 use crate::{Error, Result, results};
@@ -33,7 +32,9 @@ use secrets::{Secrets, patterns_over};
 pub struct Export<'a> {
     trace: &'a Trace,
     turns: Vec<Arc<Turn>>,
-    commentary: Commentary<'a>,
+    remarks: Remarks<'a>,
+    /// What `ask` and `blame` found.
+    results: &'a [results::Placed],
     redacts: bool,
     patterns: Vec<Pattern>,
 }
@@ -59,16 +60,6 @@ impl Format {
     pub fn has_commentary(self) -> bool {
         !matches!(self, Format::Trace | Format::Request)
     }
-}
-
-/// What has been said about a trace. A report takes what concerns its turns.
-#[derive(Clone, Copy, Default)]
-pub struct Commentary<'a> {
-    pub findings: &'a [Finding],
-    pub notes: &'a [PlacedNote],
-    pub verdicts: &'a Verdicts,
-    /// What `ask` and `blame` found.
-    pub results: &'a [results::Placed],
 }
 
 /// How far an export has come. A step is one turn read for credentials, or one turn written.
@@ -101,28 +92,25 @@ impl fmt::Display for Exported {
 }
 
 impl<'a> Export<'a> {
-    /// This turn, or all of them.
-    pub fn of(trace: &'a Trace, turn: Option<TurnId>) -> Result<Export<'a>> {
-        let ids = match turn {
-            Some(id) => vec![trace.numbered(id.number())?.id],
-            None => trace.turns.iter().map(|turn| turn.id).collect(),
-        };
-        Ok(Export::of_turns(trace, &ids))
-    }
-
     /// These ascending turns.
     pub fn of_turns(trace: &'a Trace, turns: &[TurnId]) -> Export<'a> {
         Export {
             trace,
             turns: trace.only(turns).turns.to_vec(),
-            commentary: Commentary::default(),
+            remarks: Remarks::default(),
+            results: &[],
             redacts: true,
             patterns: Vec::new(),
         }
     }
 
-    pub fn with(self, commentary: Commentary<'a>) -> Export<'a> {
-        Export { commentary, ..self }
+    /// With what has been said about the trace. A report takes what concerns its turns.
+    pub fn with(self, remarks: Remarks<'a>, results: &'a [results::Placed]) -> Export<'a> {
+        Export {
+            remarks,
+            results,
+            ..self
+        }
     }
 
     pub fn unredacted(self) -> Export<'a> {
@@ -186,7 +174,15 @@ impl<'a> Export<'a> {
             on_progress(progress)
         };
         let secrets = self.secrets(format, &mut step)?;
-        let review = || Review::new(self.trace, &self.turns, self.commentary, &secrets);
+        let review = || {
+            Review::new(
+                self.trace,
+                &self.turns,
+                self.remarks,
+                self.results,
+                &secrets,
+            )
+        };
         match format {
             Format::Markdown => markdown::write(&review(), out, &mut step)?,
             Format::Html => html::write(&review(), out, &mut step)?,
@@ -234,10 +230,10 @@ impl<'a> Export<'a> {
             step()?;
         }
         if format.has_commentary() {
-            for placed in self.commentary.notes {
+            for placed in self.remarks.notes {
                 redactor.learn(&placed.note.text);
             }
-            for placed in self.commentary.results {
+            for placed in self.results {
                 redactor.learn(&placed.result.report(None).text());
             }
         }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Commentary;
 use super::evidence::Evidence;
 use super::secrets::Secrets;
 use crate::checks::Finding;
+use crate::filter::Remarks;
 use crate::model::{Section, ThreadId, Time, Trace, Turn, TurnId};
 use crate::notes::{PlacedNote, Verdicts};
 use crate::report::Report;
@@ -33,7 +33,8 @@ impl<'a> Review<'a> {
     pub fn new(
         trace: &'a Trace,
         turns: &'a [Arc<Turn>],
-        commentary: Commentary<'a>,
+        remarks: Remarks<'a>,
+        results: &'a [results::Placed],
         secrets: &'a Secrets,
     ) -> Review<'a> {
         let mut review = Review {
@@ -41,24 +42,24 @@ impl<'a> Review<'a> {
             turns,
             findings: Vec::new(),
             notes: Vec::new(),
-            verdicts: commentary.verdicts,
+            verdicts: remarks.verdicts,
             results: Vec::new(),
             secrets,
         };
         // What belongs to no turn, such as an orphaned note, is only in a report on the whole trace.
         let is_whole = turns.len() == trace.turns.len();
-        for finding in commentary.findings {
+        for finding in remarks.findings {
             let finding = review.narrowed(finding);
             if is_whole || !finding.turns.is_empty() {
                 review.findings.push(finding);
             }
         }
-        for placed in commentary.notes {
+        for placed in remarks.notes {
             if is_whole || placed.turn().is_some_and(|turn| review.has(turn)) {
                 review.notes.push(placed);
             }
         }
-        for placed in commentary.results {
+        for placed in results {
             if review.has(placed.turn) {
                 review.results.push(placed);
             }

@@ -265,6 +265,14 @@ impl Turn {
             .filter_map(|leaf| Some((leaf, leaf.template()?)))
     }
 
+    /// The leaf that was made from a workspace's key: a sent one, if there is one.
+    pub fn made_from(&self, key: &str) -> Option<&Arc<Section>> {
+        let is_made = |leaf: &&Arc<Section>| leaf.template().is_some_and(|it| &*it.key == key);
+        self.leaves()
+            .filter(is_made)
+            .min_by_key(|leaf| !leaf.is_sent())
+    }
+
     pub fn reply_leaves(&self) -> impl Iterator<Item = &Arc<Section>> {
         let leaves = self.reply.iter().flat_map(|reply| reply.section.leaves());
         leaves.filter(|leaf| leaf.status != Status::Setting)

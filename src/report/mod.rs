@@ -11,6 +11,7 @@ pub mod markdown;
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Instant;
 
 pub use layout::{Surface, WIDEST_COLUMN, squeezed};
 
@@ -132,10 +133,8 @@ impl Report {
     /// Quotes the lines that differ and those near them, as a patch has them.
     pub fn quote_patch(&mut self, old: &str, new: &str) -> &mut Report {
         let [old, new] = [old, new].map(|text| Vec::from_iter(text.lines()));
-        for (index, hunk) in diff::patch(&old, &new, CONTEXT_LINES, None)
-            .into_iter()
-            .enumerate()
-        {
+        let hunks = diff::patch(&old, &new, CONTEXT_LINES, Some(Instant::now() + PATIENCE));
+        for (index, hunk) in hunks.into_iter().enumerate() {
             if index > 0 {
                 self.quote_after("@@", Tone::Dim, "");
             }

@@ -45,8 +45,8 @@ pub use formats::{ChatMessage, Expect, Memory, Part, Rule, Scenario, ToolCall};
 pub use self::{
     assemble::{CONTEXT_TAGS, SYSTEM_TOOL, Selection, lost_tags, static_prefix_end},
     authoring::{
-        Draft, Effect, FieldEdit, HiddenBy, Impact, PersonaField, Reach, Reviewer, Shadowed,
-        Target, Warning, Writer, edits_of_sources, histories, init, line_of_entry, next_to_step,
+        Draft, Effect, FieldEdit, HiddenBy, Impact, PersonaField, Reach, Shadowed, Target, Warning,
+        Writer, edits_of_sources, histories, init, line_of_entry, next_to_step,
     },
     files::SETTINGS,
     formats::{

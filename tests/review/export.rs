@@ -329,7 +329,10 @@ fn a_file_is_written_whole_and_never_replaced() {
 #[test]
 fn saving_reports_progress_and_leaves_nothing_if_it_is_stopped() {
     let trace = load(&conversation(&["One.", "Two."]));
-    let export = Export::of(&trace, None).unwrap();
+    let export = Export::of_turns(
+        &trace,
+        &Vec::from_iter(trace.turns.iter().map(|turn| turn.id)),
+    );
     let sandbox = Sandbox::new();
     let path = sandbox.path("a.jsonl");
     let stopped = export.save(Format::Trace, &path, &mut |progress| {

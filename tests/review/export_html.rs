@@ -3,7 +3,8 @@ use std::collections::BTreeSet;
 use crate::export::{export, with_note};
 use crate::logs::*;
 use crate::support::{Sandbox, seeded};
-use promptscope::internals::export::{Commentary, Export, Format};
+use promptscope::internals::export::{Export, Format};
+use promptscope::internals::filter::Remarks;
 use promptscope::internals::notes::{Anchor, Note, Notes};
 use proptest::prelude::*;
 use regex::Regex;
@@ -158,16 +159,18 @@ fn page_with(text: &str) -> String {
         notes: vec![note],
         problems: Vec::new(),
     };
-    let commentary = Commentary {
+    let remarks = Remarks {
         notes: &notes.resolve(&trace),
-        ..Commentary::default()
+        ..Remarks::default()
     };
     let mut page = Vec::new();
-    Export::of(&trace, None)
-        .unwrap()
-        .with(commentary)
-        .write(Format::Html, &mut page)
-        .unwrap();
+    Export::of_turns(
+        &trace,
+        &Vec::from_iter(trace.turns.iter().map(|turn| turn.id)),
+    )
+    .with(remarks, &[])
+    .write(Format::Html, &mut page)
+    .unwrap();
     String::from_utf8(page).unwrap()
 }
 

@@ -129,10 +129,10 @@ fn an_untrusted_variable_cannot_enter_the_system_role() {
 fn a_draft_is_reviewed_as_it_is_typed() {
     let workspace = open(&with_base("", "context.city = 'Ely'"));
     let review = |target: Target, text: &str| {
-        workspace.reviewer(&target).warnings(
+        workspace.impact(&target).warnings(
             text,
             workspace
-                .reviewer(&target)
+                .impact(&target)
                 .bindings(&selection(&workspace))
                 .as_ref(),
         )

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{Found, Search};
-use crate::model::{Layer, Name, Source, TemplateUse, Text, Trace};
-use crate::workspace::{Target, Workspace};
+use crate::model::{Name, Source, TemplateUse, Text, Trace};
+use crate::workspace::{Winner, Workspace};
 
 impl<'a> Search<'a> {
     pub(super) fn hidden_layers(&mut self, trace: &'a Trace, workspace: &Workspace) {
@@ -45,49 +45,13 @@ fn hidden(
     template: &TemplateUse,
     bot: Option<&str>,
 ) -> Option<Vec<(Text, Source, Name)>> {
-    let key = workspace.key(&template.key).ok()?;
-    let bot = bot.and_then(|bot| workspace.recorded_bot(bot));
-    let (layers, winner) = (workspace.layers(key, bot), workspace.winner(key, bot));
-    let sent = template.layer.unwrap_or(winner.layer);
-    let is_own_prompt = sent == Layer::Bot
-        && matches!(
-            winner.target,
-            Some(Target::System { .. } | Target::Advanced { .. })
-        );
-    let hider = if sent == winner.layer {
-        winner.source()
-    } else {
-        format!("the {sent} layer")
+    let (layers, hider) = workspace.hidden_by(template, bot)?;
+    let described = |layer: Winner| {
+        let source = layer
+            .target
+            .map_or("the built-in default".to_owned(), |it| it.path());
+        let reason = format!("{source} is hidden by {hider}");
+        (layer.text, Source::from(&*source), reason.into())
     };
-    let all = [
-        (
-            Layer::Bot,
-            layers.bot,
-            workspace.layer(&key.name, bot).path(),
-        ),
-        (
-            Layer::Workspace,
-            layers.workspace,
-            workspace.layer(&key.name, None).path(),
-        ),
-        (
-            Layer::Default,
-            Some(layers.default),
-            "the built-in default".to_owned(),
-        ),
-    ];
-    let below = all
-        .into_iter()
-        .filter(|(layer, ..)| *layer < sent || is_own_prompt);
-    Some(
-        below
-            .filter_map(|(_, text, source)| {
-                Some((
-                    text?,
-                    Source::from(&*source),
-                    format!("{source} is hidden by {hider}").into(),
-                ))
-            })
-            .collect(),
-    )
+    Some(layers.into_iter().map(described).collect())
 }

@@ -1,12 +1,12 @@
 //! `undo`, `redo` and `history`.
 
-use std::io::{IsTerminal, Write, stdin};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use crate::cli::sending::reads_yes;
+use crate::cli::sending::confirms;
 use crate::cli::{Context, Outcome};
 use crate::edit::{Caution, Change, Direction, Edits, Operation, Step, Undone, Window};
 use crate::report::{Cell, Tone};
@@ -65,7 +65,7 @@ impl Consent {
             && !self.yes
         {
             show(&shown, context)?;
-            if !ask(caution, context)? {
+            if !ask(caution)? {
                 context.out.line(Tone::Text, "nothing was changed");
                 return Ok(Outcome::Negative);
             }
@@ -158,15 +158,12 @@ fn show(step: &Step, context: &mut Context) -> Result<()> {
 }
 
 /// Fails where nobody is there to answer.
-fn ask(caution: Caution, context: &mut Context) -> Result<bool> {
-    if !stdin().is_terminal() || !context.out.is_terminal {
-        return Err(Error::Usage(format!(
+fn ask(caution: Caution) -> Result<bool> {
+    confirms(&format!("Note that {caution}. Go ahead"))?.ok_or_else(|| {
+        Error::Usage(format!(
             "nothing was changed, as {caution}; add --yes to go ahead"
-        )));
-    }
-    write!(context.out, "Note that {caution}. Go ahead? [y/N] ").map_err(Error::Output)?;
-    context.out.flush().map_err(Error::Output)?;
-    reads_yes()
+        ))
+    })
 }
 
 fn report(verb: &str, undone: Undone, context: &mut Context) -> Result<Outcome> {

@@ -51,13 +51,11 @@ impl Set {
             .map(|scenario| Some(scenario.name.clone()))
             .chain([None]);
         let reviews = scenarios.map(|scenario| {
-            let bindings = workspace.reviewer(&target).bindings(&Selection {
+            let bindings = workspace.impact(&target).bindings(&Selection {
                 scenario,
                 ..Selection::default()
             });
-            workspace
-                .reviewer(&target)
-                .warnings(&text, bindings.as_ref())
+            workspace.impact(&target).warnings(&text, bindings.as_ref())
         });
         for warning in reviews.min_by_key(Vec::len).unwrap_or_default() {
             warn(Error::invalid(

@@ -6,6 +6,7 @@ pub mod github;
 use std::path::PathBuf;
 
 use crate::checks::{Checked, Finding};
+use crate::cli::format::{Format, FormatArgs};
 use crate::cli::selection::Selection;
 use crate::cli::{Context, Outcome, warn};
 use crate::filter::{Expectation, Waivers};
@@ -28,20 +29,8 @@ pub struct Args {
     /// Leave out this check; can be repeated, or a list with commas
     #[arg(long, value_name = "CHECK", value_delimiter = ',')]
     silence: Vec<String>,
-    /// How to print the findings
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
-    /// Print JSON; the same as --format json
-    #[arg(long, conflicts_with = "format")]
-    json: bool,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    /// Annotations at the source line, in GitHub Actions
-    Github,
+    #[command(flatten)]
+    format: FormatArgs,
 }
 
 impl Args {
@@ -92,7 +81,7 @@ impl Args {
             warn(format!("{} waived", counted(waived.len(), "finding")));
         }
         let out = &mut context.out;
-        let format = if self.json { Format::Json } else { self.format };
+        let format = self.format.chosen();
         let mut redactor = Redactor::default();
         if !findings.is_empty() {
             redactor.learn_run(&trace);

@@ -7,7 +7,7 @@ use crate::cli::author::replay::Base;
 use crate::cli::output::Output;
 use crate::cli::selection::{Reviewed, Selection};
 use crate::cli::{Context, Outcome, warn};
-use crate::export::{Commentary, Export, Exported, Format};
+use crate::export::{Export, Exported, Format};
 use crate::filter::Waivers;
 use crate::model::Gaps;
 use crate::replay::replay_to_send;
@@ -84,12 +84,7 @@ impl Args {
             results = results::of_trace(&context.folders, recorded)?;
         }
         let reviewed = Reviewed::if_needed(self.format.has_commentary(), recorded)?;
-        let export = export.with(Commentary {
-            findings: &findings,
-            notes: &reviewed.notes,
-            verdicts: &reviewed.verdicts,
-            results: &results,
-        });
+        let export = export.with(reviewed.with(&findings), &results);
         let exported = match &self.output {
             Some(path) => export.save(self.format, path, &mut |_| Ok(()))?,
             None => print(&export, self.format, &mut context.out)?,

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::sentences::{Piece, json_pieces, sentences};
+use crate::analysis::spoken;
 use crate::experiment::left_out::{LeftOut, left_out};
 use crate::experiment::{GONE, described};
 use crate::model::{
@@ -337,19 +338,15 @@ impl Candidates {
     /// The question is the newest thing that the user wrote. Where documents are pasted around it, it
     /// is the last sentence with a question mark or, failing that, the first and the last.
     fn spare_the_question(&mut self) {
-        let is_users = |part: &Part| {
-            matches!(part.form, Form::Text) && !part.is_tool_output() && part.injected.is_none()
-        };
-        let mut history = self.turn.prompt.messages.iter();
-        let Some(newest) = history.rposition(|message| {
-            message.role == Role::User && message.parts.iter().any(|part| is_users(part))
-        }) else {
+        let mut history = self.turn.prompt.messages.iter().enumerate();
+        let Some((newest, message)) = history.rfind(|(_, it)| spoken(it).next().is_some()) else {
             return;
         };
+        let is_users = |part: &Arc<Part>| spoken(message).any(|own| Arc::ptr_eq(own, part));
         let mut own: Vec<usize> = (0..self.all.len()).collect();
         own.retain(|index| {
             let one = &self.all[*index];
-            one.is_in(MessageAt::History(newest)) && one.leaf.part.as_deref().is_some_and(is_users)
+            one.is_in(MessageAt::History(newest)) && one.leaf.part.as_ref().is_some_and(is_users)
         });
         let asks = |index: &&usize| self.all[**index].text.ends_with(['?', '？']);
         let last_question = own.iter().rfind(asks).copied();

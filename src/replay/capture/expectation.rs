@@ -160,7 +160,7 @@ fn beneath(workspace: &Workspace, turn: &Turn, section: &Section) -> Option<Stri
     let target = workspace.target_of(turn, section)?;
     Some(
         workspace
-            .reviewer(&target)
+            .impact(&target)
             .bindings_in(section)?
             .render(&workspace.beneath(&target)?.text)
             .text,

@@ -92,9 +92,9 @@ impl Detail {
         let mut labels = Vec::new();
         for (key, tab) in keyed_tabs().filter(|(_, tab)| self.tabs.contains(tab)) {
             if pane.width >= 78 {
-                labels.push((tab, format!(" {key}:{} ", tab.name())));
+                labels.push((tab, format!(" {key}:{tab} ")));
             } else if pane.width >= 56 || tab == self.tab {
-                labels.push((tab, format!(" {} ", tab.name())));
+                labels.push((tab, format!(" {tab} ")));
             }
         }
         labels

@@ -18,33 +18,22 @@ use super::shell::{Lane, Shell};
 use super::tree::Tree;
 use super::viewer::{ShownTurn, Viewer};
 use super::widgets::{Document, TextReader};
-use crate::model::{Section, Trace, Turn};
+use crate::model::{Section, Trace, Turn, words};
 use crate::workspace::Workspace;
 
-/// A pane has the tabs that the key table gives a key, in that order.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Tab {
-    #[default]
-    Text,
-    Why,
-    Diff,
-    History,
-    Raw,
-    Replay,
-}
-
-impl Tab {
-    fn name(self) -> &'static str {
-        match self {
-            Tab::Text => "Text",
-            Tab::Why => "Why",
-            Tab::Diff => "Diff",
-            Tab::History => "History",
-            Tab::Raw => "Raw",
-            Tab::Replay => "Replay",
-        }
+words!(
+    /// A pane has the tabs that the key table gives a key, in that order.
+    #[derive(Default)]
+    Tab, "tab" {
+        #[default]
+        Text = "Text",
+        Why = "Why",
+        Diff = "Diff",
+        History = "History",
+        Raw = "Raw",
+        Replay = "Replay",
     }
-}
+);
 
 /// Every tab, with the key that opens it.
 fn keyed_tabs() -> impl Iterator<Item = (&'static str, Tab)> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::display;
-use crate::model::{Basis, Details, Layer, Section, TemplateUse};
+use crate::model::{Basis, Details, Section, TemplateUse};
 use crate::text::{clip, one_line, visible};
 use crate::ui::theme::Tone;
 use crate::ui::viewer::ShownTurn;
@@ -116,27 +116,18 @@ fn known(basis: Basis) -> &'static str {
     }
 }
 
-/// Shows the workspace's text, if the bot's override hides it.
+/// Shows the overrides that the template hides.
 fn write_hidden_layers(
     page: &mut DocumentBuilder,
     workspace: &Workspace,
     template: &TemplateUse,
     bot: Option<&str>,
 ) {
-    let Ok(key) = workspace.key(&template.key) else {
-        return;
-    };
-    let layers = workspace.layers(key, bot.and_then(|bot| workspace.recorded_bot(bot)));
-    if template.layer == Some(Layer::Bot)
-        && let Some(hidden) = layers.workspace
-    {
-        let start = clip(&one_line(&hidden), LONGEST_VALUE);
-        page.fact(
-            "hides",
-            Tone::Warning,
-            &workspace.layer(&key.name, None).path(),
-        )
-        .push(Tone::Text, &format!(", which says: {start}"));
+    let (layers, _) = workspace.hidden_by(template, bot).unwrap_or_default();
+    for hidden in layers.iter().filter(|layer| layer.target.is_some()) {
+        let start = clip(&one_line(&hidden.text), LONGEST_VALUE);
+        page.fact("hides", Tone::Warning, &hidden.source())
+            .push(Tone::Text, &format!(", which says: {start}"));
     }
 }
 

@@ -16,31 +16,23 @@ use super::shell::Shell;
 use super::trace::TraceScreen;
 use crate::cancel::Cancel;
 use crate::config::Folders;
-use crate::export::{Commentary, Export, Format, Progress};
-use crate::filter::Filter;
+use crate::export::{Export, Format, Progress};
+use crate::filter::{Filter, TurnRange};
 use crate::model::TurnId;
 use crate::replay::{Today, replay_to_send};
 use crate::tokens::Models;
 use crate::workspace::Workspace;
 use crate::{Error, Result, results};
 
-/// Which turns are written.
-#[derive(Clone)]
-enum Coverage {
-    Run,
-    Conversation,
-    Turn,
-    /// The turn as these files would make it.
-    ReplayedTurn(Today),
-    Matching(Filter),
-}
-
 /// An entry of the menu, with what was on screen when the menu was opened.
 #[derive(Clone)]
 struct ExportChoice {
     run: Arc<OpenRun>,
     turn: TurnId,
-    coverage: Coverage,
+    /// Which turns are written.
+    filter: Filter,
+    /// Set if the turn is written as these files would make it.
+    replayed: Option<Today>,
     format: Format,
 }
 
@@ -52,74 +44,70 @@ pub fn open_menu(
 ) {
     let run = Arc::new(OpenRun::of(screen, review));
     let turn = screen.viewer().turn().id;
-    let choice = |coverage, format| ExportChoice {
-        run: run.clone(),
-        turn,
-        coverage,
-        format,
-    };
     let stem = screen.feed.files().next().and_then(Path::file_stem);
     let stem = stem.map_or("trace".into(), |stem| stem.to_string_lossy());
-    let entry = |coverage: Coverage, format: Format, ending: &str, what: &str| {
-        let path = match coverage {
-            Coverage::Run => format!("{stem}{ending}"),
-            _ => format!("{stem}-turn-{turn}{ending}"),
+    let of_run = |format| ExportChoice {
+        run: run.clone(),
+        turn,
+        filter: Filter::default(),
+        replayed: None,
+        format,
+    };
+    let of_turn = |format| ExportChoice {
+        filter: Filter::of_turns(TurnRange {
+            first: turn.number(),
+            last: Some(turn.number()),
+        }),
+        ..of_run(format)
+    };
+    let of_conversation = |format| ExportChoice {
+        filter: Filter::of_threads(&[screen.viewer().turn().thread.to_string()]),
+        ..of_run(format)
+    };
+    let entry = |choice: ExportChoice, ending: &str, what: &str| {
+        let path = if choice.filter.is_empty() {
+            format!("{stem}{ending}")
+        } else {
+            format!("{stem}-turn-{turn}{ending}")
         };
-        let choice = choice(coverage, format);
         MenuEntry::named(&[what], move |shell| choice.ask_for_path(&path, shell))
     };
     let mut entries = vec![
         entry(
-            Coverage::Run,
-            Format::Markdown,
+            of_run(Format::Markdown),
             "-report.md",
             "a report on the run, with notes and findings",
         ),
         entry(
-            Coverage::Run,
-            Format::Html,
+            of_run(Format::Html),
             "-report.html",
             "the same as a web page, for someone with no terminal",
         ),
         entry(
-            Coverage::Conversation,
-            Format::Html,
+            of_conversation(Format::Html),
             "-conversation.html",
             "a web page on this conversation",
         ),
+        entry(of_turn(Format::Markdown), ".md", "a report on this turn"),
+        entry(of_turn(Format::Trace), ".jsonl", "this turn as a trace"),
         entry(
-            Coverage::Turn,
-            Format::Markdown,
-            ".md",
-            "a report on this turn",
-        ),
-        entry(
-            Coverage::Turn,
-            Format::Trace,
-            ".jsonl",
-            "this turn as a trace",
-        ),
-        entry(
-            Coverage::Turn,
-            Format::Request,
+            of_turn(Format::Request),
             "-request.json",
             "this turn's request body",
         ),
     ];
     if shell.setup.can_replay(workspace) {
-        let turn = Coverage::ReplayedTurn(shell.setup.today(workspace));
+        let replayed = ExportChoice {
+            replayed: Some(shell.setup.today(workspace)),
+            ..of_turn(Format::Request)
+        };
         let what = "that body under today's templates";
-        entries.push(entry(turn, Format::Request, "-replayed.json", what));
+        entries.push(entry(replayed, "-replayed.json", what));
     }
     let what = "a spreadsheet of the conversations, with verdicts, tags and notes";
-    entries.push(entry(Coverage::Run, Format::Csv, "-review.csv", what));
+    entries.push(entry(of_run(Format::Csv), "-review.csv", what));
     let what = "a dataset of every request and reply, with verdicts";
-    entries.push(entry(
-        Coverage::Run,
-        Format::Dataset,
-        "-dataset.jsonl",
-        what,
-    ));
+    entries.push(entry(of_run(Format::Dataset), "-dataset.jsonl", what));
     // A filter that the overview has is offered first, since the user is looking at those turns.
     let filter = screen.overview.filter().clone();
     let (place, which) = if filter.is_empty() {
@@ -129,7 +117,7 @@ pub fn open_menu(
     };
     let what = format!("a web page on the turns {which}");
     let path = format!("{stem}-selection.html");
-    let choice = choice(Coverage::Run, Format::Html);
+    let choice = of_run(Format::Html);
     let ask = move |shell: &mut Shell| choice.ask_for_filter(&filter, path, shell);
     entries.insert(place, MenuEntry::named(&[&what], ask));
     let headings = [Left("CREDENTIALS ARE REDACTED")];
@@ -139,7 +127,7 @@ pub fn open_menu(
 impl ExportChoice {
     fn ask_for_filter(mut self, current: &Filter, path: String, shell: &mut Shell) {
         let accept = move |(): &mut (), typed: &str, shell: &mut Shell| {
-            self.coverage = Coverage::Matching(Filter::parse(typed)?);
+            self.filter = Filter::parse(typed)?;
             self.ask_for_path(&path, shell);
             Ok(())
         };
@@ -174,36 +162,18 @@ impl ExportChoice {
     ) -> Result<String> {
         let mut trace = self.run.trace.clone();
         let mut cautions = String::new();
-        if let Coverage::ReplayedTurn(today) = &self.coverage {
+        if let Some(today) = &self.replayed {
             for caution in replay_to_send(&mut trace, Some(self.turn), today, models)? {
                 cautions += &format!("; {caution}");
             }
         }
-        let export = match &self.coverage {
-            Coverage::Run => Export::of(&trace, None)?,
-            Coverage::Turn | Coverage::ReplayedTurn(_) => Export::of(&trace, Some(self.turn))?,
-            Coverage::Conversation => {
-                let thread = &trace.numbered(self.turn.number())?.thread;
-                let turns = trace.turns.iter().filter(|turn| turn.thread == *thread);
-                Export::of_turns(&trace, &turns.map(|turn| turn.id).collect::<Vec<_>>())
-            }
-            Coverage::Matching(filter) => {
-                let turns = filter.select(&trace, self.run.remarks(), &Cancel::default())?;
-                if turns.is_empty() {
-                    return Err(Error::Usage(format!("no turn matches {filter}")));
-                }
-                Export::of_turns(&trace, &turns)
-            }
-        };
+        let turns = (self.filter).select(&trace, self.run.remarks(), &Cancel::default())?;
+        if turns.is_empty() {
+            return Err(Error::Usage(format!("no turn matches {}", self.filter)));
+        }
         let results = results::of_trace(folders, &self.run.trace)?;
-        let commentary = Commentary {
-            findings: &self.run.findings,
-            notes: &self.run.notes,
-            verdicts: &self.run.verdicts,
-            results: &results,
-        };
-        let exported = export
-            .with(commentary)
+        let exported = Export::of_turns(&trace, &turns)
+            .with(self.run.remarks(), &results)
             .save(self.format, path, on_progress)?;
         Ok(format!("wrote {}; {exported}{cautions}", path.display()))
     }

@@ -110,8 +110,7 @@ impl List {
         headings: &[Heading],
         entries: Vec<MenuEntry>,
     ) -> List {
-        let current = entries.iter().position(|entry| entry.is_current);
-        List::menu(title, Table::new(headings, entries).selecting(current))
+        List::menu(title, Table::of_menu(headings, entries))
     }
 
     /// A list that says `remark` until [`Overlays::fill`] gives it rows.

@@ -69,6 +69,12 @@ impl Default for Table {
 }
 
 impl Table {
+    /// It opens on the first entry that is current.
+    pub fn of_menu(headings: &[Heading], entries: Vec<MenuEntry>) -> Table {
+        let current = entries.iter().position(|entry| entry.is_current);
+        Table::new(headings, entries).selecting(current)
+    }
+
     pub fn new(headings: &[Heading], rows: impl Rows) -> Table {
         Table {
             headings: headings.to_vec(),
@@ -108,7 +114,7 @@ pub struct MenuEntry {
     preview: Option<Document>,
     keys: Vec<(Action, Handler)>,
     /// Whether a menu opens on it.
-    pub(super) is_current: bool,
+    is_current: bool,
 }
 
 impl MenuEntry {

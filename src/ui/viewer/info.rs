@@ -1,7 +1,7 @@
 //! What is said of the turn as a whole: in the header, and on the page that `i` opens.
 
 use super::Viewer;
-use crate::analysis::{CacheBreak, Uncached};
+use crate::analysis::CacheBreak;
 use crate::display;
 use crate::model::{Time, Turn};
 use crate::text::{percent, signed, thousands, visible};
@@ -58,14 +58,12 @@ pub fn turn_info(viewer: &Viewer, is_recorded: bool, problems: &[String]) -> Pag
     write_origin(&mut page, turn, is_recorded);
     write_counts(&mut page, turn);
     if let Some(baseline) = viewer.baseline() {
-        let mut cache = match CacheBreak::between(&baseline.turn, turn) {
-            Some(broken) => format!("against {baseline}, the {}", broken.describe(turn)),
-            None => format!("all of {baseline} is still a prefix"),
-        };
-        if let Some(why) = Uncached::between(&baseline.turn, turn) {
-            cache += &format!("; {why}");
-        }
-        page.fact("cache", Tone::Text, &cache);
+        let verdict = CacheBreak::verdict(&baseline.turn, turn);
+        page.fact(
+            "cache",
+            Tone::Text,
+            &format!("against {baseline}, {verdict}"),
+        );
     }
     if !turn.prompt.settings.is_empty() {
         page.heading("Settings");

@@ -67,24 +67,18 @@ pub fn report(direction: Direction, taken: Result<Undone>, shell: &mut Shell) {
 }
 
 /// A workspace's changes, each as a row that opens its file.
-pub fn workspace_entries(history: Vec<Change>) -> Vec<Entry> {
+pub fn workspace_entries(history: Vec<Change>) -> Vec<MenuEntry> {
     entries(history, |path, shell| {
         let target = Target::at(path);
         shell.send(move |files: &mut WorkspaceFiles, shell| files.edit(&target, shell));
     })
 }
 
-/// A change as a row of the list.
-pub struct Entry {
-    is_undone: bool,
-    row: MenuEntry,
-}
-
 /// `edit` opens the file of the change that is chosen.
 pub fn entries(
     history: Vec<Change>,
     edit: impl Fn(&str, &mut Shell) + Clone + Send + Sync + 'static,
-) -> Vec<Entry> {
+) -> Vec<MenuEntry> {
     let entry = |change: Change| {
         let tone = if change.is_undone {
             Tone::Dim
@@ -93,25 +87,20 @@ pub fn entries(
         };
         let edit = edit.clone();
         let cells = change.columns().map(|text| (text, tone));
-        Entry {
-            is_undone: change.is_undone,
-            row: MenuEntry::new(cells, move |shell| edit(&change.path, shell)),
-        }
+        let is_in_effect = !change.is_undone;
+        MenuEntry::new(cells, move |shell| edit(&change.path, shell)).current_if(is_in_effect)
     };
     history.into_iter().map(entry).collect()
 }
 
-pub fn open_list(entries: Vec<Entry>, shell: &mut Shell) {
+pub fn open_list(entries: Vec<MenuEntry>, shell: &mut Shell) {
     if entries.is_empty() {
         return shell.tell("no file has been changed here yet");
     }
-    let next_to_undo = entries.iter().position(|entry| !entry.is_undone);
-    let entries: Vec<_> = entries.into_iter().map(|entry| entry.row).collect();
     let headings = Change::HEADINGS.map(Left);
     let advice = "After Esc, u undoes and U redoes.";
-    let table = Table::new(&headings, entries)
-        .with_summary(vec![(advice.to_owned(), Tone::Dim)])
-        .selecting(next_to_undo);
+    let table =
+        Table::of_menu(&headings, entries).with_summary(vec![(advice.to_owned(), Tone::Dim)]);
     shell.open(List::menu("History of edits", table));
 }
 

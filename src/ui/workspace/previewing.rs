@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::editing::WorkspaceDraft;
 use super::{WorkspaceScreen, assembled};
 use crate::cancel::Cancel;
-use crate::model::{Section, Turn};
+use crate::model::Turn;
 use crate::replay::Today;
 use crate::text::{signed, thousands};
 use crate::tokens::Models;
@@ -63,8 +63,9 @@ impl WorkspaceScreen {
         let draft = open.draft.clone();
         let workspace = self.workspace();
         let recorded = from_trace
-            .and_then(|screen| made_from(workspace, &draft.target, screen.viewer().turn()))
-            .and_then(|section| workspace.reviewer(&draft.target).bindings_in(section));
+            .zip(workspace.key_of(&draft.target))
+            .and_then(|(screen, key)| screen.viewer().turn().made_from(&key.name))
+            .and_then(|section| workspace.impact(&draft.target).bindings_in(section));
         let elsewhere = workspace
             .impact(&draft.target)
             .selection_showing(&self.selection);
@@ -74,7 +75,7 @@ impl WorkspaceScreen {
             workspace: workspace.clone(),
             is_elsewhere,
             models: setup.models.clone(),
-            bindings: recorded.or_else(|| workspace.reviewer(&draft.target).bindings(&selection)),
+            bindings: recorded.or_else(|| workspace.impact(&draft.target).bindings(&selection)),
             selection,
             draft,
             rehearsal: from_trace.map(|screen| Rehearsal::of(screen, setup)),
@@ -101,8 +102,8 @@ impl Previewer for WorkspacePreviewer {
 
     fn variables(&self) -> Vec<String> {
         let Some(bindings) = &self.bindings else {
-            let reviewer = self.workspace.reviewer(&self.draft.target);
-            return reviewer.jinja_variables(&self.selection);
+            let impact = self.workspace.impact(&self.draft.target);
+            return impact.jinja_variables(&self.selection);
         };
         bindings
             .completions()
@@ -152,12 +153,12 @@ impl Previewer for WorkspacePreviewer {
 
 impl WorkspacePreviewer {
     fn warnings(&self, draft: &Draft) -> Vec<String> {
-        let reviewer = self.workspace.reviewer(&draft.target);
+        let impact = self.workspace.impact(&draft.target);
         let mut warnings = Vec::new();
-        if let Err(error) = reviewer.can_write() {
+        if let Err(error) = impact.can_write() {
             warnings.push(error.to_string());
         }
-        for warning in reviewer.warnings(&draft.text, self.bindings.as_ref()) {
+        for warning in impact.warnings(&draft.text, self.bindings.as_ref()) {
             warnings.push(match warning.line {
                 Some(line) => format!("line {line}: {}", warning.message),
                 None => warning.message,
@@ -185,7 +186,8 @@ impl WorkspacePreviewer {
             Err(_) => turn.clone(),
         };
         let path = target.path();
-        let section = made_from(&self.workspace, target, turn)
+        let section = (self.workspace.key_of(target))
+            .and_then(|key| turn.made_from(&key.name))
             .or_else(|| turn.leaves().find(|leaf| leaf.source.value.is_file(&path)));
         // The problems of the edited file itself are among the draft's own warnings.
         let own = edited
@@ -225,17 +227,4 @@ impl WorkspacePreviewer {
             ..EditPreview::default()
         })
     }
-}
-
-/// The section of `turn` that was rendered from the target's key.
-fn made_from<'a>(
-    workspace: &Workspace,
-    target: &Target,
-    turn: &'a Turn,
-) -> Option<&'a Arc<Section>> {
-    let key = workspace.key_of(target)?;
-    turn.leaves().find(|leaf| {
-        leaf.template()
-            .is_some_and(|template| template.key == key.name)
-    })
 }

@@ -2,7 +2,7 @@
 
 use super::Assembler;
 use super::proposal::{Proposal, headed};
-use crate::model::{Layer, Lifetime, TemplateUse, Trust};
+use crate::model::{Lifetime, TemplateUse, Trust};
 use crate::workspace::files::SETTINGS;
 use crate::workspace::formats::Step;
 use crate::workspace::prompts::{Filling, flatten};
@@ -101,20 +101,12 @@ impl Assembler<'_> {
         winner: &Winner,
         shown: &Proposal,
     ) -> Vec<Proposal> {
-        let layers = self.workspace.layers(key, self.bot.chosen());
-        let overrides = [
-            (Layer::Bot, layers.bot, self.bot.chosen()),
-            (Layer::Workspace, layers.workspace, None),
-        ];
         let mut hidden = Vec::new();
-        for (layer, text, bot) in overrides {
-            let target = self.workspace.layer(&key.name, bot);
-            if let Some(text) = text
-                && winner.target.as_ref() != Some(&target)
-            {
-                let id = format!("{}@{layer}", step.id);
+        for lower in self.workspace.stack(key, self.bot.chosen()) {
+            if lower.target.is_some() && lower.target != winner.target {
+                let (id, source) = (format!("{}@{}", step.id, lower.layer), lower.source());
                 let mut proposal =
-                    Proposal::new(&id, shown.kind(), &target.path(), Trust::Trusted, "", &text);
+                    Proposal::new(&id, shown.kind(), &source, Trust::Trusted, "", &lower.text);
                 proposal.reject(&format!("overridden by {}", winner.source()));
                 hidden.push(proposal.under(step, Lifetime::LongLived));
             }

@@ -61,7 +61,7 @@ impl Impact<'_> {
                 [first, ..] => Some(left_out(first)),
             };
         };
-        let Some(section) = section_of(turn, key) else {
+        let Some(section) = turn.made_from(&key.name) else {
             let users = workspace
                 .settings()
                 .pipelines
@@ -104,7 +104,10 @@ impl Impact<'_> {
             );
         }
         self.not_for(turn).or_else(|| {
-            match self.key_behind(turn).and_then(|key| section_of(turn, key)) {
+            match self
+                .key_behind(turn)
+                .and_then(|key| turn.made_from(&key.name))
+            {
                 None => Some("no section of this turn was made from it".to_owned()),
                 Some(section) => (!section.is_sent()).then(|| left_out(section)),
             }
@@ -148,18 +151,11 @@ impl Impact<'_> {
             return Some(usual);
         }
         // system.md replaces the base of whichever mode the turn is in.
-        let is_replaced =
-            |key: &&Key| key.replaced_by == usual.replaced_by && section_of(turn, key).is_some();
+        let is_replaced = |key: &&Key| {
+            key.replaced_by == usual.replaced_by && turn.made_from(&key.name).is_some()
+        };
         Some(workspace.keys().iter().find(is_replaced).unwrap_or(usual))
     }
-}
-
-fn section_of<'a>(turn: &'a Turn, key: &Key) -> Option<&'a Section> {
-    let made = turn.leaves().filter(|leaf| {
-        leaf.template()
-            .is_some_and(|template| template.key == key.name)
-    });
-    made.min_by_key(|leaf| !leaf.is_sent()).map(|leaf| &**leaf)
 }
 
 fn left_out(section: &Section) -> String {

@@ -3,27 +3,18 @@
 use std::fmt;
 
 use super::Target;
-use crate::model::Name;
+use crate::model::{Name, words};
 use crate::workspace::formats::{Pipeline, Producer};
 use crate::workspace::{Bot, Key, Workspace};
 
-/// What keeps a text from a bot.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum HiddenBy {
-    Override,
-    SystemPrompt,
-    AdvancedMode,
-}
-
-impl fmt::Display for HiddenBy {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            HiddenBy::Override => "its own override",
-            HiddenBy::SystemPrompt => "its system.md",
-            HiddenBy::AdvancedMode => "advanced mode",
-        })
+words!(
+    /// What keeps a text from a bot.
+    HiddenBy, "layer" {
+        Override = "its own override",
+        SystemPrompt = "its system.md",
+        AdvancedMode = "advanced mode",
     }
-}
+);
 
 /// `Display` gives it as "reaches a, b; hidden from c (its own override)".
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -68,7 +59,7 @@ pub struct Shadowed {
     pub hidden: Vec<(Name, HiddenBy)>,
 }
 
-/// What an edit of one target reaches, and what it does to a turn.
+/// What an edit of one target reaches, what it does to a turn, and what is wrong with its text.
 #[derive(Clone, Copy)]
 pub struct Impact<'a> {
     pub(super) workspace: &'a Workspace,

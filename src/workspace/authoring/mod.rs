@@ -20,7 +20,7 @@ pub use entry::line_of_entry;
 pub use histories::{edits_of_sources, histories, next_to_step};
 pub use impact::{HiddenBy, Impact, Reach, Shadowed};
 pub use init::init;
-pub use review::{Reviewer, Warning};
+pub use review::Warning;
 pub use target::{Draft, PersonaField, Target};
 pub use toml_field::FieldEdit;
 pub use writer::Writer;

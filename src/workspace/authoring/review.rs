@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Target;
+use super::{Impact, Target};
 use crate::model::{Section, Text};
 use crate::template::{Bindings, Syntax, Unresolved};
 use crate::workspace::formats::OwnFile;
 use crate::workspace::prompts::Filling;
-use crate::workspace::{CONTEXT_PREFIX, Selection, Workspace, lost_tags};
+use crate::workspace::{CONTEXT_PREFIX, Selection, lost_tags};
 use crate::{Result, edit};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -17,24 +17,7 @@ pub struct Warning {
     pub message: String,
 }
 
-/// Judges the texts of one target.
-#[derive(Clone, Copy)]
-pub struct Reviewer<'a> {
-    workspace: &'a Workspace,
-    target: &'a Target,
-}
-
-#[doc(hidden)]
-impl Workspace {
-    pub fn reviewer<'a>(&'a self, target: &'a Target) -> Reviewer<'a> {
-        Reviewer {
-            workspace: self,
-            target,
-        }
-    }
-}
-
-impl Reviewer<'_> {
+impl Impact<'_> {
     /// The variables that a target can use in the selected scenario. `None` if it is not a template,
     /// or is Jinja.
     pub fn bindings(&self, selection: &Selection) -> Option<Bindings> {
@@ -78,7 +61,7 @@ impl Reviewer<'_> {
     }
 
     fn with_filling<T>(&self, selection: &Selection, work: impl FnOnce(Filling) -> T) -> Option<T> {
-        let Reviewer { workspace, target } = *self;
+        let Impact { workspace, target } = *self;
         let scenario = workspace.inputs(selection).unwrap_or_default();
         let bot = target.bot().or(scenario.bot.as_deref());
         let bot = bot.and_then(|bot| workspace.bot(bot).ok()).cloned();

@@ -80,6 +80,42 @@ impl Workspace {
         self.winner_of(&self.layers(key, bot), key, bot)
     }
 
+    /// The layers that have a text for a key, highest first.
+    pub fn stack(&self, key: &Key, bot: Option<&str>) -> Vec<Winner> {
+        let mut layers = self.layers(key, bot);
+        let mut stack = vec![self.winner_of(&layers, key, bot)];
+        while layers
+            .bot
+            .take()
+            .or_else(|| layers.workspace.take())
+            .is_some()
+        {
+            stack.push(self.winner_of(&layers, key, bot));
+        }
+        stack
+    }
+
+    /// The layers that lost to a template that was sent, and the words for what hid them.
+    pub fn hidden_by(
+        &self,
+        sent: &TemplateUse,
+        bot: Option<&str>,
+    ) -> Option<(Vec<Winner>, String)> {
+        let key = self.key(&sent.key).ok()?;
+        let bot = bot.and_then(|bot| self.recorded_bot(bot));
+        let (mut stack, today) = (self.stack(key, bot), self.winner(key, bot));
+        match sent.layer.filter(|layer| *layer != today.layer) {
+            Some(layer) => {
+                stack.retain(|lower| lower.layer < layer);
+                Some((stack, format!("the {layer} layer")))
+            }
+            None => {
+                stack.retain(|lower| lower.target != today.target);
+                Some((stack, today.source()))
+            }
+        }
+    }
+
     pub(in crate::workspace) fn winner_of(
         &self,
         layers: &Layers,

@@ -5,6 +5,7 @@ use toml_edit::InlineTable;
 use super::values::field_prompt;
 use super::{FormRows, NO_BOT, on_bot, save};
 use crate::Result;
+use crate::model::words;
 use crate::ui::action::Action;
 use crate::ui::overlays::Heading::Left;
 use crate::ui::overlays::{LinePrompt, List, ListId, MenuEntry, OnKey, Table};
@@ -13,30 +14,21 @@ use crate::ui::theme::Tone;
 use crate::ui::workspace::{WorkspaceFiles, WorkspaceScreen};
 use crate::workspace::{Bot, FieldEdit, Target, Workspace, covers};
 
-#[derive(Clone, Copy)]
-pub(super) enum BotList {
-    Skills,
-    Tools,
-    Rules,
-    Resources,
-}
+words!(
+    /// Each is named as its field in the bot's file.
+    BotList, "list" {
+        Skills = "skills",
+        Tools = "tools",
+        Rules = "rules",
+        Resources = "resources",
+    }
+);
 
 use BotList::*;
 
 impl BotList {
-    pub const ALL: [BotList; 4] = [Skills, Tools, Rules, Resources];
-
-    pub fn field(self) -> &'static str {
-        match self {
-            Skills => "skills",
-            Tools => "tools",
-            Rules => "rules",
-            Resources => "resources",
-        }
-    }
-
     pub fn id(self) -> ListId {
-        ListId(self.field())
+        ListId(self.as_str())
     }
 
     /// The names or texts that the bot's file has.
@@ -50,7 +42,7 @@ impl BotList {
     }
 
     pub fn open(self, screen: &WorkspaceScreen, shell: &mut Shell) {
-        let title = format!("The bot's {}", self.field());
+        let title = format!("The bot's {}", self.as_str());
         shell.open(List::form(self.id(), title, self.table(screen)));
     }
 
@@ -73,7 +65,7 @@ impl BotList {
     }
 
     fn change(self, edits: Vec<FieldEdit>) -> impl OnKey {
-        on_bot(move |files, bot, shell| save(files, &bot.id, self.field(), &edits, shell))
+        on_bot(move |files, bot, shell| save(files, &bot.id, self.as_str(), &edits, shell))
     }
 
     /// A row for each name that there is, and for each pattern or unknown name that is listed.
@@ -111,7 +103,13 @@ impl BotList {
                 Ok(FieldEdit::Reword { entry, key, text })
             };
             let title = format!("Its {key}");
-            shell.open(field_prompt(files, bot, self.field(), (&title, &now), read));
+            shell.open(field_prompt(
+                files,
+                bot,
+                self.as_str(),
+                (&title, &now),
+                read,
+            ));
             Ok(())
         });
         MenuEntry::named(&cells, reword).on_key(Action::Delete, remove)

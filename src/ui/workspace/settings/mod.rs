@@ -44,7 +44,7 @@ pub(super) fn open(screen: &WorkspaceScreen, shell: &mut Shell) -> Result<()> {
 /// Brings the form and its lists up to date, if they are open.
 pub(super) fn refresh(screen: &WorkspaceScreen, overlays: &mut Overlays, shell: &mut Shell) {
     overlays.fill(FORM, || table(screen), shell);
-    for list in BotList::ALL {
+    for &list in BotList::ALL {
         overlays.fill(list.id(), || list.table(screen), shell);
     }
 }
@@ -64,7 +64,7 @@ fn table(screen: &WorkspaceScreen) -> Table {
         return Table::remark(mistake);
     }
     let mut entries = main_settings(screen, bot);
-    entries.extend(BotList::ALL.map(|list| list_setting(list, bot)));
+    entries.extend(BotList::ALL.iter().map(|list| list_setting(*list, bot)));
     entries.extend(persona_settings(bot));
     entries.push(own_prompt(screen.workspace(), bot));
     entries.extend([
@@ -166,7 +166,7 @@ fn list_setting(list: BotList, bot: &Bot) -> MenuEntry {
     let open = move |shell: &mut Shell| {
         shell.send(move |screen: &mut WorkspaceScreen, shell| list.open(screen, shell));
     };
-    setting([list.field(), &list.listed(bot).join(", "), &note], open)
+    setting([list.as_str(), &list.listed(bot).join(", "), &note], open)
 }
 
 fn persona_settings(bot: &Bot) -> Vec<MenuEntry> {

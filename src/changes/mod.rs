@@ -38,7 +38,8 @@ pub struct CaseChanges {
     pub scenario: Option<Name>,
     pub texts: Vec<TextChange>,
     pub tools: Vec<TextChange>,
-    pub tokens: [i64; 2],
+    /// `None` if a file that it needs is broken on one side. Its texts are not compared then.
+    pub tokens: Option<[i64; 2]>,
     /// Failures of its test that it did not have before.
     pub breaks: Vec<String>,
     pub is_fixed: bool,
@@ -64,12 +65,14 @@ impl TextChange {
 
 type Named = Vec<(Name, Text)>;
 
-/// What a case sends. Empty if the case cannot be assembled.
+/// What a case sends. Empty if its bot or its mode does not exist.
 #[derive(Default, PartialEq)]
 struct Sent {
     texts: Named,
     tools: Named,
     tokens: i64,
+    /// A file that it needs is broken, so the rest is not what it would ever send.
+    is_unknown: bool,
 }
 
 /// One version of the workspace, with what each case sends there.
@@ -250,6 +253,8 @@ fn compare(then: &Version, now: &Version, index: usize) -> Option<CaseChanges> {
     if existed || !is_test {
         breaks.retain(|failure| !failed.contains(failure));
     }
+    let is_known = !before.is_unknown && !after.is_unknown;
+    let before = if is_known { before } else { after };
     if before == after && breaks.is_empty() && !is_fixed {
         return None;
     }
@@ -258,7 +263,7 @@ fn compare(then: &Version, now: &Version, index: usize) -> Option<CaseChanges> {
         scenario: (!case.name.is_empty()).then(|| case.name.clone()),
         texts: differences(&before.texts, &after.texts),
         tools: differences(&before.tools, &after.tools),
-        tokens: [before.tokens, after.tokens],
+        tokens: is_known.then_some([before.tokens, after.tokens]),
         breaks,
         is_fixed,
     })
@@ -269,7 +274,9 @@ impl<'a> Version<'a> {
         let assemble = |case: &Scenario| {
             let assembly = workspace.assemble_chosen(case, models).ok();
             let is_sound = (assembly.as_ref()).is_some_and(|it| failures_in(it, case).is_empty());
-            let sent = assembly.map(Sent::from).unwrap_or_default();
+            let sent = assembly
+                .map(|it| Sent::of(it, workspace))
+                .unwrap_or_default();
             ((case.clone(), sent), is_sound)
         };
         let (cases, is_sound) = in_parallel(&cases, assemble).into_iter().unzip();
@@ -300,14 +307,22 @@ impl<'a> Version<'a> {
 impl Sent {
     fn by(workspace: &Workspace, case: &Scenario, models: &Models) -> Sent {
         let assembly = workspace.assemble_chosen(case, models);
-        assembly.map(Sent::from).unwrap_or_default()
+        assembly
+            .map(|it| Sent::of(it, workspace))
+            .unwrap_or_default()
     }
-}
 
-impl From<Assembly> for Sent {
-    fn from(assembly: Assembly) -> Sent {
+    fn of(assembly: Assembly, workspace: &Workspace) -> Sent {
+        let is_of_a_file = |error: &String| {
+            workspace
+                .problems()
+                .iter()
+                .any(|it| it.to_string() == *error)
+        };
         let mut sent = Sent {
             tokens: assembly.turn.tokens(),
+            is_unknown: !assembly.template_errors.is_empty()
+                || assembly.errors.iter().any(is_of_a_file),
             ..Sent::default()
         };
         // The output schema is among the settings below.

@@ -70,7 +70,8 @@ impl Changes {
 
     /// Such as "+12", or "-3 to +12" where the cases differ.
     pub fn tokens_in_brief(&self) -> String {
-        let changes = self.cases.iter().map(|it| it.tokens[1] - it.tokens[0]);
+        let changes = self.cases.iter().filter_map(|it| it.tokens);
+        let changes = changes.map(|[before, after]| after - before);
         match changes.clone().min().zip(changes.max()) {
             Some((least, most)) if least < most => format!("{} to {}", signed(least), signed(most)),
             Some((only, _)) => signed(only),
@@ -132,8 +133,10 @@ impl Changes {
 impl CaseChanges {
     fn row(&self) -> Vec<Cell> {
         let name = |name: Option<&str>| Cell::left(name.unwrap_or_default()).styled(Tone::Code);
-        let [before, after] = self.tokens.map(thousands);
-        let change = signed(self.tokens[1] - self.tokens[0]);
+        let tokens = self.tokens.map(|[before, after]| {
+            let change = signed(after - before);
+            format!("{} → {} ({change})", thousands(before), thousands(after))
+        });
         let tools = self
             .tools
             .iter()
@@ -146,7 +149,7 @@ impl CaseChanges {
         vec![
             name(self.bot.as_deref()),
             name(self.scenario.as_deref()),
-            Cell::left(format!("{before} → {after} ({change})")),
+            Cell::left(tokens.unwrap_or_default()),
             Cell::left(Vec::from_iter(tools).join(", ")),
             test,
         ]

@@ -33,7 +33,6 @@ impl Observer for StaleTemplates {
         let (Some(workspace), None) = (step.subject.workspace, step.subject.assembly) else {
             return;
         };
-        let bot = step.turn.bot.as_deref();
         for (row, leaf, template) in step.new_templated() {
             let Some(recorded) = &template.text else {
                 continue;
@@ -50,17 +49,23 @@ impl Observer for StaleTemplates {
                     });
                 }
             }
-            let key = hash_of((&template.key, template.layer, recorded, bot));
-            let today = self.today.get_or(key, || workspace.today(template, bot));
+            let place = (
+                workspace.bot_of(step.turn, leaf),
+                step.turn.mode(),
+                &leaf.id,
+            );
+            let key = hash_of((&template.key, template.layer, recorded, place));
+            let today = self.today.get_or(key, || workspace.today(step.turn, leaf));
             let Some(today) = today.as_ref().filter(|today| today.text != *recorded) else {
                 continue;
             };
             report.add_in(step, row, (&template.key, recorded, today.source()), || {
-                let what = format!(
-                    "the template {} has changed since ({})",
-                    template.key,
-                    today.source()
-                );
+                let name = if template.key.is_empty() {
+                    &*leaf.id
+                } else {
+                    &*template.key
+                };
+                let what = format!("the template {name} has changed since ({})", today.source());
                 Finding::about(
                     leaf,
                     format!("{what}: {}; {ADVICE}", first_change(recorded, &today.text)),

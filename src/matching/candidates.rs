@@ -38,6 +38,8 @@ pub struct Candidate {
     pub is_code: bool,
     /// Its template has holes or logic.
     pub is_template: bool,
+    /// Code joins it of several literals.
+    pub is_built: bool,
     /// Its lines were also broken and ended as the template has them.
     pub is_verbatim: bool,
 }
@@ -187,6 +189,7 @@ impl Query<'_> {
         let candidate = Candidate {
             is_verbatim: is_verbatim(&found, template, text),
             is_template: !found.holes.is_empty() || template.tags.iter().any(|tag| tag.is_logic()),
+            is_built: !template.code.parts.is_empty(),
             found: Arc::new(Match {
                 is_named_by_code: is_loaded_by_code,
                 ..found

@@ -108,7 +108,9 @@ fn stretches(all: &[&[Arc<Match>]], text: &str) -> (Vec<Stretch>, Vec<usize>) {
         rows.push(around.map_or(index, |(outer, _)| rows[outer]));
         let has_logic = found.conditions.reasons.iter().any(Option::is_some);
         if around.is_some_and(|(outer, hole)| {
-            (hole.is_inline() && !has_logic) || rivals.len() > 1 || all[outer].len() > 1
+            (hole.is_inline() && !has_logic && !is_line(&hole.range, text))
+                || rivals.len() > 1
+                || all[outer].len() > 1
         }) {
             continue;
         }
@@ -146,6 +148,16 @@ fn left_out(all: &[&[Arc<Match>]], stretches: &[Stretch], text: &str) -> Vec<Vec
         }
     }
     by_stretch
+}
+
+/// Whether these bytes are on a line of their own, and so read as no part of another's sentence.
+fn is_line(range: &Range<usize>, text: &str) -> bool {
+    let before = text[..range.start].chars().next_back();
+    let after = text[range.end..].chars().next();
+    [before, after]
+        .iter()
+        .flatten()
+        .all(|next| "\r\n".contains(*next))
 }
 
 fn erase(owners: &mut Vec<Stretch>, range: &Range<usize>) {

@@ -77,7 +77,10 @@ pub fn of_stretch(
             (None, _) => {
                 // It may open with the full stop of the line before.
                 let word = text[range.clone()].find(char::is_alphanumeric);
-                let source = found.source_from(text, range.start + word.unwrap_or(0));
+                let source = match hole {
+                    Some(hole) => hole.source.clone(),
+                    None => found.source_from(text, range.start + word.unwrap_or(0)),
+                };
                 pieces.push(Piece {
                     origin: Origin::Written(source),
                     range,

@@ -118,7 +118,7 @@ fn is_copied_by(template: &Candidate, copy: &Candidate, wholes: &[Arc<Match>]) -
         || !template.is_template
         || !own.is_whole
         || template.weight < TELLING_WEIGHT
-        || own.file.label == other.file.label
+        || (own.file.label == other.file.label && (copy.is_built || template.is_built))
         || !own.fixed().all(is_inside)
     {
         return false;

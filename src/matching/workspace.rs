@@ -106,6 +106,7 @@ pub fn confirmed(
         standing: Standing::Written,
         is_code: false,
         is_template: false,
+        is_built: false,
     })
 }
 

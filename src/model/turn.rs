@@ -178,6 +178,13 @@ impl Turn {
         self.gaps.history && self.shared_history(before) == 0
     }
 
+    /// The mode that it was assembled in, if its sections were recorded.
+    pub fn mode(&self) -> Option<&Text> {
+        let mut metadata = self.exchange.metadata.iter();
+        let (_, mode) = metadata.find(|(name, _)| name == "mode" && self.recorded.is_some())?;
+        Some(mode)
+    }
+
     pub fn has_other_model(&self, other: &Turn) -> bool {
         self.model
             .as_ref()

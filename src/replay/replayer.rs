@@ -9,7 +9,7 @@ use super::files::Carrier;
 use super::splice::{Revision, Splicer};
 use super::workspace::{Outcome, outdated, rerender};
 use super::{Changed, Replayed, ReplayedTrace, Why};
-use crate::model::{TemplateUse, Text, Trace, Turn, Usage};
+use crate::model::{TemplateUse, Text, Trace, Turn, Usage, hash_of};
 use crate::sources::Sources;
 use crate::tokens::Models;
 use crate::workspace::Workspace;
@@ -43,7 +43,8 @@ impl Today {
 pub struct Replayer<'a> {
     workspace: Option<&'a Workspace>,
     models: &'a Models,
-    outcomes: FxHashMap<(TemplateUse, Text, Option<&'a str>), Outcome>,
+    /// By what was sent, and a hash of where.
+    outcomes: FxHashMap<(TemplateUse, Text, u64), Outcome>,
     carrier: Carrier<'a>,
     splicer: Splicer,
 }
@@ -122,9 +123,9 @@ impl<'a> Replayer<'a> {
         let mut revisions = Vec::new();
         for (leaf, template) in recorded.templated() {
             let sent = leaf.whole_text();
-            let bot = workspace.bot_of(recorded, leaf);
-            let outcome = self.outcomes.entry((template.clone(), sent.clone(), bot));
-            match outcome.or_insert_with(|| rerender(workspace, leaf, template, bot)) {
+            let place = hash_of((workspace.bot_of(recorded, leaf), recorded.mode(), &leaf.id));
+            let outcome = self.outcomes.entry((template.clone(), sent.clone(), place));
+            match outcome.or_insert_with(|| rerender(workspace, recorded, leaf, template)) {
                 Ok(today) => {
                     replayed.proven += 1;
                     revisions.extend(today.clone().map(|today| Revision::new(leaf, today)));

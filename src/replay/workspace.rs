@@ -26,12 +26,12 @@ pub struct Rerendered {
 /// Renders today's template with the recorded values, once the recorded one has given the recorded bytes.
 pub fn rerender(
     workspace: &Workspace,
+    turn: &Turn,
     leaf: &Section,
     template: &TemplateUse,
-    bot: Option<&str>,
 ) -> Outcome {
     let sent = leaf.whole_text().as_str();
-    let today = workspace.today(template, bot);
+    let today = workspace.today(turn, leaf);
     let Some(old) = template
         .text
         .as_ref()
@@ -115,6 +115,11 @@ pub fn outdated(workspace: &Workspace, turn: &Turn, revisions: &[Revision]) -> B
     for id in workspace.granted_since(turn).unwrap_or_default() {
         found.insert(format!(
             "the bot has {id} now, and replay selects nothing anew"
+        ));
+    }
+    if let Some(mode) = turn.mode().filter(|_| workspace.has_other_mode_than(turn)) {
+        found.insert(format!(
+            "mode {mode} has other sections now, and replay selects nothing anew"
         ));
     }
     found.extend(changed_rules(workspace, turn));

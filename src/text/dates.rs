@@ -49,7 +49,7 @@ static WEEKDAY: LazyLock<Regex> = LazyLock::new(|| {
 /// Text that may name a day.
 struct Mention {
     range: Range<usize>,
-    /// Ascending.
+    /// As they are written.
     numbers: Vec<i64>,
     /// Counted from Monday, which is 0.
     weekday: Option<usize>,
@@ -110,9 +110,7 @@ fn mentions(text: &str) -> Vec<Mention> {
 
 fn numbers(text: &str) -> Vec<i64> {
     let digits = text.split(|c: char| !c.is_ascii_digit());
-    let mut numbers: Vec<_> = digits.filter_map(|it| it.parse().ok()).collect();
-    numbers.sort_unstable();
-    numbers
+    digits.filter_map(|it| it.parse().ok()).collect()
 }
 
 /// The ranges of the mentions that name the day that is `hours` after the call.
@@ -136,9 +134,15 @@ impl Mention {
             i64::from(date.month()),
             i64::from(date.day()),
         );
+        // Only a date that starts with its year has one order everywhere.
+        if let [1000..=9999, _, _] = self.numbers[..] {
+            return self.numbers == [year, month, day];
+        }
+        let mut sorted = self.numbers.clone();
+        sorted.sort_unstable();
         let are = |wanted: &mut [i64]| {
             wanted.sort_unstable();
-            self.numbers == wanted
+            sorted == wanted
         };
         if let Some(weekday) = self.weekday {
             return weekday == date.weekday().to_monday_zero_offset() as usize

@@ -325,3 +325,33 @@ fn a_new_file_among_those_that_were_sent_is_refused() {
         "{run:?}"
     );
 }
+
+#[test]
+fn a_new_file_is_refused_beside_one_that_no_code_names() {
+    for (loader, code) in [("glob('*.md')", 1), ("open('first.md')", 0)] {
+        let sandbox = Sandbox::new();
+        sandbox.write("app/first.md", OPENING);
+        sandbox.write("app/app.py", loader);
+        git(&sandbox, &["init", "-q"]);
+        git(&sandbox, &["add", "app"]);
+        git(&sandbox, &["commit", "-qm", "Open the shop"]);
+        sandbox.write_lines("log.jsonl", &[request(OPENING)]);
+        edit_after_the_call(&sandbox, "app/second.md", CLOSING);
+        let run = sandbox.run(&["replay", "log.jsonl"]);
+        assert_eq!(run.code, code, "{run:?}");
+    }
+}
+
+#[test]
+fn a_template_ties_with_a_filled_copy_in_its_own_file() {
+    let template =
+        "You are the support agent of {shop}. Refund at most {most} euros for a late parcel.";
+    let sent = template.replace("{shop}", "Acme").replace("{most}", "20");
+    let code = |template: &str| format!("OLD = '{sent}'\nNEW = '{template}'\n");
+    let edited = code(&template.replace("at most", "at least"));
+    let run = replayed(&[("p.py", &code(template))], &sent, "p.py", &edited);
+    assert!(
+        run.code == 1 && run.stdout.contains("in another place too"),
+        "{run:?}"
+    );
+}

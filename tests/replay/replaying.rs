@@ -434,3 +434,54 @@ fn what_stays_as_recorded_is_told_for_each_kind_of_template() {
         ]
     );
 }
+
+/// A workspace with a mode of its own, and a turn that was assembled in it.
+fn recorded_in_own_mode() -> (Sandbox, &'static str) {
+    let settings = "[keys.tone]\ndefault = 'Be kind.'\n[modes.brief]\nsections = [\n\
+        { id = 'tone', key = 'tone' },\n{ id = 'sale', text = 'Mention the sale.' },\n\
+        { id = 'vip', text = 'Offer a call.', when = 'vip' },\n]";
+    let sandbox = Sandbox::new();
+    sandbox.write("promptscope.toml", settings);
+    let scenario = "mode = 'brief'\nmessages = [{ role = 'user', content = 'Hello' }]";
+    sandbox.write("scenarios/order.toml", scenario);
+    record_order(&sandbox);
+    (sandbox, settings)
+}
+
+#[test]
+fn a_text_in_the_settings_is_replayed_and_has_them_as_its_source() {
+    let (sandbox, settings) = recorded_in_own_mode();
+    assert!(!sandbox.read("t.jsonl").contains("built-in"));
+    for (old, new) in [("the sale", "the fair"), ("kind", "brief")] {
+        sandbox.write("promptscope.toml", settings.replace(old, new));
+        let run = sandbox.run(&["replay", "t.jsonl"]);
+        assert!(
+            run.code == 0 && run.stdout.contains(&format!("{new}.")),
+            "{run:?}"
+        );
+        assert!(run.stdout.contains(": promptscope.toml"), "{run:?}");
+    }
+}
+
+#[test]
+fn a_turn_whose_mode_has_other_sections_is_refused() {
+    let (sandbox, settings) = recorded_in_own_mode();
+    let tone = "{ id = 'tone', key = 'tone' },\n";
+    for edited in [
+        settings.replace(tone, ""),
+        settings.replace(tone, &format!("{tone}{{ id = 'new', text = 'Smile.' }},")),
+        settings
+            .replace(tone, "")
+            .replace("\n]", &format!("{tone}]")),
+        settings.replace("key = 'tone'", "key = 'role'"),
+        settings.replace("key = 'tone'", "key = 'tone', when = 'vip'"),
+    ] {
+        sandbox.write("promptscope.toml", &edited);
+        let run = sandbox.run(&["replay", "t.jsonl"]);
+        let reason = "mode brief has other sections now";
+        assert!(
+            run.code == 1 && run.stdout.contains(reason),
+            "{edited}: {run:?}"
+        );
+    }
+}

@@ -410,3 +410,18 @@ fn front_matter_is_no_prompt_however_its_dashes_are_typed() {
         assert!(whole.unwrap().0.is_whole, "{opening:?}");
     }
 }
+
+#[test]
+fn a_short_text_on_a_line_of_its_own_has_its_own_source() {
+    let note = "This guest may check out as late as they like.";
+    let files = [
+        ("outer.j2", &*format!("{RULE}\n{{{{ note }}}}\n{TONE}")),
+        ("notes.py", &*format!("\nLATE = '{note}'")),
+    ];
+    let turn = against(&files, &request(&format!("{RULE}\n{note}\n{TONE}")));
+    assert!(
+        sources_of(&turn).contains(&("notes.py:2", note)),
+        "{:?}",
+        sources_of(&turn)
+    );
+}

@@ -268,6 +268,11 @@ fn an_item_that_is_added_to_a_list_or_taken_from_it_is_refused() {
             format!("R = sorted(['{RULE}', '{TONE}', '{ROLE}'])"),
             "A new rule.', 'Books",
         ),
+        (
+            "a.py",
+            format!("R = {{'{RULE}', '{TONE}', '{ROLE}'}}"),
+            "A new rule.', 'Books",
+        ),
     ];
     for (name, text, added) in files {
         let app = App::new(name, text, &sent);

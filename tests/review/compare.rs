@@ -420,6 +420,10 @@ fn a_date_that_moves_with_the_clock_is_no_change_in_any_language() {
         ("Today: Tue Mar 31 2026", "Today: Wed Apr 01 2026"),
         ("Stamp 03/31/26.", "Stamp 04/01/26."),
         ("Stamp 20260331.", "Stamp 20260401."),
+        (
+            "Up since 2026-03-31 08:59:07.",
+            "Up since 2026-04-01 08:58:41.",
+        ),
         ("Due on 2026-04-14.", "Due on 2026-04-15."),
         (
             "Es ist Dienstag, der 31. März 2026.",
@@ -440,6 +444,7 @@ fn a_date_that_moves_with_the_clock_is_no_change_in_any_language() {
         ("Lend 31 books.", "Lend 1 books."),
         ("We close on Friday.", "We close on Saturday."),
         ("Due on 2026-04-14.", "Due on 2026-04-20."),
+        ("It ends 2026-01-09.", "It ends 2026-01-04."),
         (
             "On 31 March 2026 never lend.",
             "On 1 April 2026 always lend.",

@@ -268,3 +268,23 @@ fn a_reply_that_the_error_quotes_is_still_the_model_s() {
     let said = sandbox.json(&["turns", "log.jsonl", "--where", "says:Sorry"]);
     assert_eq!(said[0]["answered"], "Sorry.");
 }
+
+#[test]
+fn results_without_ids_say_which_call_they_answer() {
+    let call = |path: &str| json!({"functionCall": {"name": "read", "args": {"path": path}}});
+    let result = json!({"functionResponse": {"name": "read", "response": {"output": "Empty."}}});
+    let asked = json!({"role": "user", "parts": [{"text": "Read both."}]});
+    let reply = json!({"role": "model", "parts": [call("one.py"), call("two.py")]});
+    let results = json!({"role": "user", "parts": [result, result]});
+    let lines = [
+        json!({"request": {"contents": [asked]}, "response": {"candidates": [{"content": reply}]}}),
+        json!({"request": {"contents": [asked, reply, results]}}),
+    ];
+    let mut ui = open_lines(&Sandbox::new(), &lines);
+    ui.resize(100, 40);
+    let screen = ui.press("v").screen();
+    assert!(
+        screen.contains("read one.py") && screen.contains("read two.py"),
+        "{screen}"
+    );
+}

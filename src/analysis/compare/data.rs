@@ -68,9 +68,11 @@ fn differ_in_values(
                 || (!places.is_empty() && solid.all(|at| is_in_date(&words, at)))
         };
         let is_now = || {
+            // A time of day goes by the date before it.
+            let with_date = words[places.start.saturating_sub(2)..places.end].concat();
             SPEAKS_OF_NOW.is_match(new)
                 || touches_slot(index)
-                || sent.is_some_and(|sent| dates::is_day_of(&stretch.new.concat(), sent))
+                || sent.is_some_and(|sent| dates::is_day_of(&with_date, sent))
         };
         stretch.is_shared
             || has_slot(stretch)

@@ -68,7 +68,7 @@ impl Moments {
                 if old != new {
                     let instants = moved_instants(old, new);
                     ticks.is_all &= self.in_line([old, new], is_result, &mut ticks.fresh_ids);
-                    ticks.is_all &= !instants.iter().any(|it| self.is_new_deadline(it));
+                    ticks.is_all &= !instants.iter().any(|it| self.is_set_anew(it));
                     ticks.unproven.extend(instants);
                 }
             }
@@ -132,14 +132,19 @@ impl Moments {
         is_all
     }
 
-    /// Whether a time lies too far ahead to be a clock's reading, and has not moved as the clock has.
-    fn is_new_deadline(self, instants: &[String; 2]) -> bool {
+    /// Whether a time has not moved as the clock has, and either lies too far ahead to be its reading
+    /// or is that in only one of the runs.
+    fn is_set_anew(self, instants: &[String; 2]) -> bool {
         let ahead = |written: &str, call: Option<Timestamp>| {
             Some((Time::parse(written).instant()?.as_second() - call?.as_second()) as f64)
         };
         [self.calls, self.starts].into_iter().all(|[then, now]| {
             let both = ahead(&instants[0], then).zip(ahead(&instants[1], now));
-            both.is_some_and(|(old, new)| old.max(new) > FARTHEST_ZONE && (new - old).abs() > DRIFT)
+            let is_past = |ahead: f64| ahead < -FARTHEST_ZONE;
+            both.is_some_and(|(old, new)| {
+                let is_no_reading = old.max(new) > FARTHEST_ZONE || is_past(old) != is_past(new);
+                is_no_reading && (new - old).abs() > DRIFT
+            })
         })
     }
 
@@ -247,6 +252,7 @@ mod tests {
             ("Valid until 2027-06-30", "Valid until 2027-07-31"),
             ("Use gpt-4o-mini", "Use gpt-5.2-pro"),
             ("Held to 2027-03-03 09:41:10", "Held to 2027-03-02 15:07:50"),
+            ("It is 2027-03-01 09:41:10", "It is 2026-03-02 13:07:50"),
             ("Use sha256", "Use sha512"),
             ("Ask for T-48213", "Ask for T-90577"),
             ("Call 1800555010", "Call 1800777999"),

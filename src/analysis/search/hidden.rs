@@ -47,9 +47,7 @@ fn hidden(
 ) -> Option<Vec<(Text, Source, Name)>> {
     let (layers, hider) = workspace.hidden_by(template, bot)?;
     let described = |layer: Winner| {
-        let source = layer
-            .target
-            .map_or("the built-in default".to_owned(), |it| it.path());
+        let source = layer.source();
         let reason = format!("{source} is hidden by {hider}");
         (layer.text, Source::from(&*source), reason.into())
     };

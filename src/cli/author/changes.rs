@@ -85,7 +85,7 @@ fn rows(changes: &Changes) -> Vec<Row<'_>> {
         for text in case.texts.iter().chain(&case.tools) {
             rows.push(row(text.kind()).about(text));
         }
-        let [before, after] = case.tokens.map(Value::from);
+        let [before, after] = case.tokens.unwrap_or_default().map(Value::from);
         if before != after {
             rows.push(Row {
                 before,

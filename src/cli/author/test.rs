@@ -84,7 +84,10 @@ impl Args {
             // The middle of a long list is left out, and no failure should go with it.
             rows.sort_by_key(|row| row.passed);
             rows.iter().for_each(|row| print(row, &mut context.out));
-            let total = format!("{} passed, {failed} failed", rows.len() - failed);
+            let mut total = format!("{} passed, {failed} failed", rows.len() - failed);
+            if failed == 0 && outcome == Outcome::Error {
+                total += ", but the workspace has a broken file";
+            }
             context.out.line(Tone::Text, &total);
         }
         Ok(if failed > 0 && outcome == Outcome::Success {

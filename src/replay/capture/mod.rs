@@ -32,12 +32,7 @@ pub enum Guard {
 impl Guard {
     /// The guard that fits what went wrong with the section.
     pub fn suggested(workspace: &Workspace, turn: &Turn, section: &Section) -> Guard {
-        let today = section.template().and_then(|used| {
-            Some((
-                used,
-                workspace.today(used, workspace.bot_of(turn, section))?,
-            ))
-        });
+        let today = section.template().zip(workspace.today(turn, section));
         match section.status {
             Status::Sent if today.is_some_and(|(used, today)| used.text != Some(today.text)) => {
                 Guard::Fixed

@@ -74,7 +74,7 @@ impl<'t> Carrier<'t> {
 
     pub fn turn<'a>(&mut self, turn: &'a Turn) -> Carried<'a> {
         let mut carried = Carried::default();
-        let mut used: Vec<&Arc<SourceFile>> = Vec::new();
+        let mut used: Vec<&Match> = Vec::new();
         for leaf in turn.sent_leaves() {
             if let Err(refusal) = self.leaf(leaf, &mut carried) {
                 carried.refuse(Some(&**leaf), refusal);
@@ -82,8 +82,11 @@ impl<'t> Carrier<'t> {
             for text in texts_opened_by(leaf) {
                 for found in text.matches.iter().filter(|it| it.file.root.is_some()) {
                     carried.proven += usize::from(found.is_whole);
-                    if !used.iter().any(|known| Arc::ptr_eq(known, &found.file)) {
-                        used.push(&found.file);
+                    if !used
+                        .iter()
+                        .any(|known| Arc::ptr_eq(&known.file, &found.file))
+                    {
+                        used.push(found);
                     }
                     if leaf.is_instruction() && is_remnant(found, text) {
                         carried.refuse(Some(&**leaf), Why::ChangedSince.at(&found.file, None));
@@ -91,8 +94,8 @@ impl<'t> Carrier<'t> {
                 }
             }
         }
-        for file in &used {
-            self.refuse_strays(file, turn, &mut carried);
+        for found in &used {
+            self.refuse_strays(&found.file, turn, &mut carried);
         }
         let workspace = self.today.workspace.as_ref();
         let pasts = self.pasts.iter_mut();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::edit::FileEdit;
 use crate::kept::Then;
-use crate::model::{SourceFile, Turn};
+use crate::model::{Match, SourceFile, Turn};
 use crate::replay::{Refusal, Why};
 use crate::sources::Language;
 use crate::sources::{Past, Standing, Witness, time_of};
@@ -22,11 +22,11 @@ pub struct Unplaced {
     pub may_steer: bool,
 }
 
-/// `used` are the files that the turn's text was matched to.
+/// `used` has one match for each file that the turn's text was matched to.
 pub fn unplaced(
     past: &mut Past,
     turn: &Turn,
-    used: &[&Arc<SourceFile>],
+    used: &[&Match],
     workspace: Option<&Workspace>,
 ) -> Vec<Unplaced> {
     let Some(state) = past.states(turn).into_iter().next() else {
@@ -41,9 +41,9 @@ pub fn unplaced(
         let place = past.folder.root.join(path);
         let is_older = || file.modified().is_some_and(|written| written <= call);
         let then = match then {
-            _ if used.iter().any(|used| used.label == file.label) => continue,
+            _ if used.iter().any(|used| used.file.label == file.label) => continue,
             _ if is_bookkeeping(path, &log) || belongs_to(workspace, &place) => continue,
-            Then::Untracked if !is_beside_two_of(used, &place) || is_older() => continue,
+            Then::Untracked if !may_be_listed(used, &place) || is_older() => continue,
             Then::Untracked | Then::Absent => Err(Why::FileNew.at(&file, None)),
             Then::Held(text) if !is_data(path) || text.on_disk().as_ref() == Some(text) => {
                 Ok(text.clone())
@@ -101,13 +101,10 @@ fn is_data(path: &str) -> bool {
     Language::of(path) == Language::Prose && !DOCUMENTS.contains(&&*extension)
 }
 
-/// Whether the turn has two texts of its kind from its folder, so that all of those may be read.
-fn is_beside_two_of(used: &[&Arc<SourceFile>], place: &Path) -> bool {
-    let texts = used
-        .iter()
-        .filter(|file| !Language::of(&file.path).is_code());
-    let alike = texts
-        .filter_map(|file| file.place())
-        .filter(|other| other.parent() == place.parent() && other.extension() == place.extension());
-    alike.count() >= 2
+/// Whether the turn has a text of its kind from its folder, whose name no code has. The application
+/// may then read all that it finds there.
+fn may_be_listed(used: &[&Match], place: &Path) -> bool {
+    let unnamed = used.iter().filter(|found| !found.is_named_by_code);
+    let mut places = unnamed.filter_map(|found| found.file.place());
+    places.any(|other| other.parent() == place.parent() && other.extension() == place.extension())
 }

@@ -18,10 +18,15 @@ pub fn layers(workspace: &Workspace, target: &Target) -> Document {
     let layers = workspace.layers(key, bot);
     let winner = workspace.winner(key, bot);
     let shared = workspace.layer(&key.name, None);
+    let lowest = workspace.stack(key, None).last().map(Winner::source);
     let stack = [
         (Layer::Bot, target.path(), layers.bot.as_ref()),
         (Layer::Workspace, shared.path(), layers.workspace.as_ref()),
-        (Layer::Default, "built in".to_owned(), Some(&layers.default)),
+        (
+            Layer::Default,
+            lowest.unwrap_or_default(),
+            Some(&layers.default),
+        ),
     ];
     let replaced = winner
         .target

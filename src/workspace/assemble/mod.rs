@@ -3,7 +3,6 @@
 
 mod budget;
 mod conflicts;
-mod granted;
 mod memories;
 mod messages;
 mod persona;
@@ -11,6 +10,7 @@ mod proposal;
 mod refusals;
 mod rules;
 mod search;
+mod since;
 mod skills;
 mod templates;
 mod tools;
@@ -336,6 +336,14 @@ impl Assembler<'_> {
     }
 }
 
+fn why_it_holds(when: &str) -> String {
+    match when {
+        "group" => "group chat".to_owned(),
+        "planning" | "adaptive" => format!("reasoning is {when}"),
+        _ => format!("`{when}` is set"),
+    }
+}
+
 /// Why a step's `when` holds, or why it does not.
 fn condition(when: &str, bot: &Bot, scenario: &Scenario) -> Result<String, String> {
     let is_set = || {
@@ -349,12 +357,12 @@ fn condition(when: &str, bot: &Bot, scenario: &Scenario) -> Result<String, Strin
     let reasoning = assumed.filter(|name| matches!(*name, "planning" | "adaptive"));
     match (when, reasoning.or(bot.reasoning.as_deref())) {
         _ if assumed == Some(when) => Ok("assumed for the preview".to_owned()),
-        ("group", _) if scenario.group => Ok("group chat".to_owned()),
+        ("group", _) if scenario.group => Ok(why_it_holds(when)),
         ("group", _) => Err("not a group chat".to_owned()),
         ("planning" | "adaptive", None) => Err("the bot's `reasoning` is not set".to_owned()),
-        ("planning" | "adaptive", Some(set)) if set == when => Ok(format!("reasoning is {set}")),
+        ("planning" | "adaptive", Some(set)) if set == when => Ok(why_it_holds(when)),
         ("planning" | "adaptive", Some(set)) => Err(format!("the bot's `reasoning` is {set}")),
-        _ if is_set() => Ok(format!("`{when}` is set")),
+        _ if is_set() => Ok(why_it_holds(when)),
         _ => Err(format!("`{when}` is not set in [context]")),
     }
 }

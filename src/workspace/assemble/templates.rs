@@ -3,7 +3,6 @@
 use super::Assembler;
 use super::proposal::{Proposal, headed};
 use crate::model::{Lifetime, TemplateUse, Trust};
-use crate::workspace::files::SETTINGS;
 use crate::workspace::formats::Step;
 use crate::workspace::prompts::{Filling, flatten};
 use crate::workspace::{Key, Winner};
@@ -11,10 +10,7 @@ use crate::workspace::{Key, Winner};
 impl Assembler<'_> {
     /// A step with a `key` or a `text`. `condition` says why its `when` holds.
     pub(super) fn template(&mut self, step: &Step, condition: Option<String>) {
-        let inline = Key {
-            default: step.text.as_deref().unwrap_or_default().trim_end().into(),
-            ..Key::default()
-        };
+        let inline = step.inline_key();
         let declared = step
             .key
             .as_ref()
@@ -46,10 +42,7 @@ impl Assembler<'_> {
         } else {
             Lifetime::LongLived
         };
-        let (source, reason) = match declared {
-            Some(_) => (winner.source(), winner.reason()),
-            None => (SETTINGS.to_owned(), "written in the mode".to_owned()),
-        };
+        let reason = declared.map_or("written in the mode".to_owned(), |_| winner.reason());
         let mut reason = match condition {
             Some(condition) => format!("{condition}; {reason}"),
             None => reason,
@@ -63,7 +56,7 @@ impl Assembler<'_> {
         let mut proposal = Proposal::new(
             &step.id,
             &step.id,
-            &source,
+            &winner.source(),
             Trust::Trusted,
             &reason,
             &filled.text,

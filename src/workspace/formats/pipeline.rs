@@ -17,7 +17,21 @@ pub struct Key {
     /// The variables that the call is useless without.
     pub required: Vec<String>,
     pub default: Text,
+    /// The default is written in the workspace's settings, and not built in.
+    #[serde(skip)]
+    pub has_own_default: bool,
     pub replaced_by: Option<OwnFile>,
+}
+
+impl Step {
+    /// Its `text`, as the default of a key without a name.
+    pub fn inline_key(&self) -> Key {
+        Key {
+            default: self.text.as_deref().unwrap_or_default().trim_end().into(),
+            has_own_default: true,
+            ..Key::default()
+        }
+    }
 }
 
 impl Key {
@@ -48,6 +62,9 @@ impl OwnFile {
 pub struct Pipeline {
     #[serde(skip)]
     pub name: Name,
+    /// It is written in the workspace's settings, and not built in.
+    #[serde(skip)]
+    pub is_own: bool,
     pub sections: Vec<Step>,
     /// Whether the scenario's messages follow the sections.
     #[serde(default = "yes")]

@@ -133,6 +133,7 @@ impl Settings {
         let builtin = Settings::builtin();
         for key in &mut own.keys {
             key.default = key.default.trim_end_matches('\n').into();
+            key.has_own_default = true;
             // Declaring a built-in key again adds to it.
             if let Some(known) = builtin.keys.iter().find(|known| known.name == key.name) {
                 key.variables.extend(known.variables.clone());
@@ -140,8 +141,12 @@ impl Settings {
                 key.replaced_by = key.replaced_by.or(known.replaced_by);
                 if key.default.is_empty() {
                     key.default = known.default.clone();
+                    key.has_own_default = false;
                 }
             }
+        }
+        for mode in &mut own.pipelines {
+            mode.is_own = true;
         }
         let mut settings = Settings {
             keys: merge(builtin.keys, own.keys),

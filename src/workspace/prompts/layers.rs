@@ -5,8 +5,8 @@ use std::path::Path;
 use super::slots;
 use crate::model::{Layer, Section, TemplateUse, Text, Turn};
 use crate::template::Syntax;
-use crate::workspace::files::{JINJA, bot_file, override_file};
-use crate::workspace::formats::OwnFile;
+use crate::workspace::files::{JINJA, SETTINGS, bot_file, override_file};
+use crate::workspace::formats::{OwnFile, Pipeline};
 use crate::workspace::{Key, PersonaField, Problem, Target, Workspace};
 
 /// A key's three layers, for the workspace or for one bot. An empty file is an override too.
@@ -34,14 +34,18 @@ pub struct Winner {
     pub layer: Layer,
     /// Where the text is kept. `None` for the default.
     pub target: Option<Target>,
+    /// It is a default that the workspace's settings have.
+    is_in_settings: bool,
 }
 
 impl Winner {
     /// A path, or "built-in".
     pub fn source(&self) -> String {
-        self.target
-            .as_ref()
-            .map_or_else(|| "built-in".to_owned(), Target::path)
+        match &self.target {
+            Some(target) => target.path(),
+            None if self.is_in_settings => SETTINGS.to_owned(),
+            None => "built-in".to_owned(),
+        }
     }
 
     pub fn is_advanced(&self) -> bool {
@@ -55,6 +59,7 @@ impl Winner {
     /// Such as "bot override".
     pub fn reason(&self) -> String {
         match self.target {
+            None if self.is_in_settings => "the workspace's default".to_owned(),
             None => "built-in default".to_owned(),
             Some(Target::System { .. }) => "the bot's own system prompt".to_owned(),
             Some(Target::Advanced { .. }) => "advanced mode".to_owned(),
@@ -131,6 +136,7 @@ impl Workspace {
         Winner {
             text: text.clone(),
             layer,
+            is_in_settings: target.is_none() && key.has_own_default,
             target,
         }
     }
@@ -169,6 +175,7 @@ impl Workspace {
             text,
             layer: Layer::Bot,
             target: Some(target),
+            is_in_settings: false,
         })
     }
 
@@ -185,12 +192,27 @@ impl Workspace {
         text.into()
     }
 
+    /// The mode that an assembled turn names, as it is today.
+    pub fn mode_of(&self, turn: &Turn) -> Option<&Pipeline> {
+        self.settings().pipeline(turn.mode()?).ok()
+    }
+
     /// Today's text for a recorded template, or `None` if this workspace does not have its key or
     /// cannot tell which bot's it was. The text has the recorded line endings and final newline, so it
     /// equals the recorded text unless somebody has edited it.
-    pub fn today(&self, template: &TemplateUse, bot: Option<&str>) -> Option<Winner> {
-        let key = self.key(&template.key).ok()?;
-        let bot = bot.and_then(|bot| self.recorded_bot(bot));
+    pub fn today(&self, turn: &Turn, leaf: &Section) -> Option<Winner> {
+        let template = leaf.template()?;
+        let inline;
+        let key = if template.key.is_empty() {
+            let mut steps = self.mode_of(turn)?.sections.iter();
+            inline = steps
+                .find(|it| *it.id == *leaf.id && it.text.is_some())?
+                .inline_key();
+            &inline
+        } else {
+            self.key(&template.key).ok()?
+        };
+        let bot = self.bot_of(turn, leaf);
         if (bot.is_none() && template.layer == Some(Layer::Bot))
             || self.unreadable(key, bot).next().is_some()
         {

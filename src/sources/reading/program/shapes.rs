@@ -139,7 +139,7 @@ fn known<'t>(node: Node<'t>, source: &'t str) -> Option<Shape<'t>> {
             let clauses = children(node).into_iter().skip(1).map(clause);
             Shape::Comprehension(field("body")?, clauses.collect())
         }
-        "list" | "tuple" | "array" => Shape::List,
+        "list" | "tuple" | "set" | "array" => Shape::List,
         "list_splat" | "spread_element" => Shape::Spread(first()?),
         "call" | "call_expression" => Shape::Call(call(node, source)?),
         "subscript" | "subscript_expression" => Shape::Part(first()?),

@@ -1,11 +1,11 @@
-//! The tools and skills that a bot has gained since one of its turns was assembled.
+//! What would be selected for a turn today that was not when it was assembled.
 
 use rustc_hash::FxHashSet;
 
 use super::proposal::id_in;
-use super::{skills, tools};
+use super::{skills, tools, why_it_holds};
 use crate::model::{Area, Role, Section, SectionId, SectionKind, Turn};
-use crate::workspace::formats::Producer;
+use crate::workspace::formats::{Producer, Step};
 use crate::workspace::{Skill, ToolSpec, Workspace};
 
 impl Workspace {
@@ -13,9 +13,7 @@ impl Workspace {
     /// tool and skill, so one is new if it has none, or was dropped as not being the bot's.
     pub(crate) fn granted_since(&self, turn: &Turn) -> Option<Vec<SectionId>> {
         let bot = self.bot(self.recorded_bot(turn.bot.as_deref()?)?).ok()?;
-        let mut metadata = turn.exchange.metadata.iter();
-        let (_, mode) = metadata.find(|(name, _)| name == "mode" && turn.recorded.is_some())?;
-        let mode = self.settings().pipeline(mode).ok()?;
+        let mode = self.mode_of(turn)?;
 
         let rows = turn.leaves().filter(|row| !was_not_the_bots(row));
         let had: FxHashSet<&str> = rows.map(|row| &*row.id).collect();
@@ -50,6 +48,37 @@ impl Workspace {
         }
         Some(granted)
     }
+
+    /// Whether the turn's mode is one of the workspace's own, and has other templates now, or has
+    /// them in another order or under a new condition. An assembled turn has a row for each.
+    pub(crate) fn has_other_mode_than(&self, turn: &Turn) -> bool {
+        let Some(mode) = self.mode_of(turn).filter(|mode| mode.is_own) else {
+            return false;
+        };
+        let steps = Vec::from_iter(mode.sections.iter().filter(|step| step.from.is_none()));
+        let rows = Vec::from_iter(turn.leaves().filter(|row| row.template().is_some()));
+        let places = rows
+            .iter()
+            .map(|row| steps.iter().position(|step| has_made(step, row)));
+        let Some(places) = places.collect::<Option<Vec<_>>>() else {
+            return true;
+        };
+        // Untrusted text is moved out of the instructions.
+        let in_system = places
+            .iter()
+            .zip(&rows)
+            .filter(|(_, row)| row.role.instructs());
+        places.len() != steps.len() || !in_system.is_sorted_by_key(|(place, _)| *place)
+    }
+}
+
+fn has_made(step: &Step, row: &Section) -> bool {
+    let key = row.template().map(|template| &*template.key);
+    let reason = row.reason.as_ref().map_or("", |reason| &reason.value);
+    let was_met = |when: &String| !row.is_sent() || reason.contains(&why_it_holds(when));
+    *step.id == *row.id
+        && key == Some(step.key.as_deref().unwrap_or_default())
+        && step.when.as_ref().is_none_or(was_met)
 }
 
 fn was_not_the_bots(row: &Section) -> bool {

@@ -237,7 +237,8 @@ impl SettingChange {
             .flat_map(|turn| turn.prompt.settings.iter())
             .map(|(name, _)| &**name);
         // What names the call before differs on every call, so it is no change.
-        let links = provider::named(after.prompt.api).map_or(&[][..], |api| api.history_fields());
+        let links =
+            provider::named(after.prompt.api).map_or(&[][..], |api| api.spec().history_fields);
         let names: BTreeSet<&str> = listed
             .chain(["model"])
             .filter(|name| !links.contains(name))

@@ -12,7 +12,7 @@ use crate::analysis::{self, InstructionReader, Slot, calls};
 use crate::filter::{Filter, Topic};
 use crate::model::{Area, Hole, Name, Role, Section, Turn, TurnId};
 use crate::secrets::redact::{self, Redactor};
-use crate::text::{ValueKind, in_quotes};
+use crate::text::{ValueKind, in_quotes, line_start};
 
 /// In cells.
 const LONGEST_QUOTE: usize = 240;
@@ -273,7 +273,7 @@ pub fn telling<'a>(together: &[&Feature<'a>]) -> Vec<Feature<'a>> {
 
 /// The whole lines that hold these bytes.
 fn line_around<'t>(text: &'t str, range: &Range<usize>) -> &'t str {
-    let start = text[..range.start].rfind('\n').map_or(0, |at| at + 1);
+    let start = line_start(text, range.start);
     let end = text[range.end..]
         .find('\n')
         .map_or(text.len(), |at| range.end + at);

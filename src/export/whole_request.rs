@@ -12,7 +12,7 @@ pub fn self_contained(turn: &Turn) -> Option<Json> {
         return Some(request.clone());
     };
     let mut whole = provider::with_held_history(api, request, &turn.prompt);
-    for link in api.history_fields() {
+    for link in api.spec().history_fields {
         whole.take(link);
     }
     // A bare string may stand for a whole input, but not for an item of one.
@@ -42,7 +42,7 @@ fn api_that_holds_history(turn: &Turn) -> Option<&'static dyn Api> {
 /// The fields that [`self_contained`] takes out. They still say which call came before.
 pub fn links(turn: &Turn) -> Option<Value> {
     let (api, request) = (api_that_holds_history(turn)?, turn.request.as_ref()?);
-    let names = api.history_fields().iter();
+    let names = api.spec().history_fields.iter();
     let fields = names.filter_map(|name| Some((*name, request.field::<Value>(name)?)));
     Some(Value::from_iter(fields)).filter(|links| *links != json!({}))
 }

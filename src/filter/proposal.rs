@@ -7,7 +7,7 @@ use super::{Expectation, Filter, quoted};
 use crate::analysis::{calls, said, spoken};
 use crate::model::{Section, Turn};
 use crate::secrets::{credentials, redact};
-use crate::text::{read_file, write_whole};
+use crate::text::{line_start, read_file, write_whole};
 use crate::{Error, Result};
 
 /// Bytes of a text that a pattern quotes.
@@ -144,8 +144,8 @@ fn sentence_pattern(sentence: &str) -> Option<String> {
 fn line_pattern(text: &str, offset: usize) -> Option<String> {
     let offset = text.floor_char_boundary(offset);
     let offset = text.len() - text[offset..].trim_start_matches(['\r', '\n']).len();
-    let line_start = text[..offset].rfind('\n').map_or(0, |at| at + 1);
-    let start = line_start.max(text.ceil_char_boundary(offset.saturating_sub(LONGEST_QUOTE / 2)));
+    let start = line_start(text, offset)
+        .max(text.ceil_char_boundary(offset.saturating_sub(LONGEST_QUOTE / 2)));
     let line = text[start..].lines().next()?;
     let end = start + line.floor_char_boundary(LONGEST_QUOTE);
     pattern_of(text, start..end)

@@ -3,6 +3,7 @@
 //! It keeps the first calls, and what the guess left over: records that gave no call, metadata, and
 //! fields that no request has. The reading is refused if replies plainly lie there.
 
+use std::cmp::Reverse;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -11,7 +12,7 @@ use serde_json::Value;
 
 use super::call::Call;
 use super::formats::names;
-use crate::model::{Json, Name, Text, parse_json};
+use crate::model::{Json, Name, Text, parse_json, strings};
 use crate::provider::{self, Api, role_named};
 use crate::text::{clip, counted, is_unspaced, pattern};
 
@@ -214,7 +215,7 @@ impl Account {
             .chain(idle.filter_map(|(_, record)| record.parse().ok()));
         let mut texts = Vec::new();
         for value in values {
-            each_text(&value, &mut |text| {
+            strings(&value).for_each(|text| {
                 texts.extend(is_prose(text).then(|| text.to_owned()));
             });
         }
@@ -230,9 +231,9 @@ impl Account {
         let mut seen = FxHashSet::default();
         for call in &self.calls {
             for message in call.messages().filter(|it| seen.insert(it.fingerprint())) {
-                each_text(&parse_json(message).unwrap_or_default(), &mut add);
+                strings(&parse_json(message).unwrap_or_default()).for_each(&mut add);
             }
-            call.response.iter().for_each(|it| each_text(it, &mut add));
+            call.response.iter().flat_map(strings).for_each(&mut add);
         }
         said
     }
@@ -292,7 +293,7 @@ impl Reading {
         let mut is_there = false;
         for (_, value) in self.request.fields().iter().filter(|it| is_known(it)) {
             let value = value.parse().unwrap_or_default();
-            each_text(&value, &mut |sent| is_there |= sent.contains(probe));
+            is_there |= strings(&value).any(|sent| sent.contains(probe));
         }
         is_there
     }
@@ -353,15 +354,6 @@ fn is_prose(text: &str) -> bool {
     count == WORDS_OF_PROSE || (is_sentence && (count > 1 || text.contains(is_unspaced)))
 }
 
-fn each_text(value: &Value, take: &mut impl FnMut(&str)) {
-    match value {
-        Value::String(text) => take(text),
-        Value::Array(items) => items.iter().for_each(|item| each_text(item, take)),
-        Value::Object(fields) => fields.values().for_each(|field| each_text(field, take)),
-        _ => {}
-    }
-}
-
 /// The longest text of each of the assistant's entries, in any list that has the user's too.
 fn each_reply(value: &Value, take: &mut impl FnMut(&str)) {
     let speaker = |entry: &Value| {
@@ -371,17 +363,11 @@ fn each_reply(value: &Value, take: &mut impl FnMut(&str)) {
     match value {
         Value::Array(entries) if entries.iter().any(|it| speaker(it) == Some("user")) => {
             for entry in entries.iter().filter(|it| speaker(it) == Some("assistant")) {
-                let mut longest = String::new();
-                each_text(entry, &mut |text| {
-                    if text.len() > longest.len()
-                        && role_named(text).is_none()
-                        && words(text).next().is_some()
-                    {
-                        longest = text.to_owned();
-                    }
-                });
-                if !longest.is_empty() {
-                    take(&longest);
+                let is_said =
+                    |text: &&str| role_named(text).is_none() && words(text).next().is_some();
+                let said = strings(entry).filter(is_said);
+                if let Some(longest) = said.min_by_key(|text| Reverse(text.len())) {
+                    take(longest);
                 }
             }
         }

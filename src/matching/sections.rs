@@ -16,10 +16,11 @@ use super::squeezed::weight;
 use super::{rivals, tools};
 use crate::model::rewrite::{Replacements, rewrite, uncounted, with_children};
 use crate::model::{
-    Basis, Description, Details, Fact, Match, MatchedText, Name, Section, SectionId, Sequence,
+    Basis, Description, Details, Fact, Ids, Match, MatchedText, Name, Section, SectionId, Sequence,
     Source, SourceMap, Status, Text, Trust, walk,
 };
 use crate::sources::plain_words;
+use crate::text::after_line_breaks;
 
 pub const FOUND_NOWHERE: &str = "in no file: probably from a database or a service";
 /// How many places of a tie are listed. All are counted.
@@ -39,7 +40,7 @@ pub fn of_row(
     uses_sources: bool,
 ) -> Arc<Section> {
     let mut replacements = Replacements::default();
-    let mut ids = Ids::of(row);
+    let mut ids = Ids::from_iter(walk(std::slice::from_ref(row)).map(|it| it.id.clone()));
     let parents = parents_in(row);
     let mut loose = Loose::default();
     for block in blocks {
@@ -105,34 +106,6 @@ fn dissolved(section: &Arc<Section>, loose: &Loose) -> Arc<Section> {
     with_children(section, Sequence::from_iter(children))
 }
 
-/// The ids that are taken in one row, each with the last number that was put after it.
-struct Ids(FxHashMap<SectionId, usize>);
-
-impl Ids {
-    fn of(row: &Arc<Section>) -> Ids {
-        Ids(walk(std::slice::from_ref(row))
-            .map(|section| (section.id.clone(), 1))
-            .collect())
-    }
-
-    fn take(&mut self, parent: &str, name: &str) -> SectionId {
-        let name = if name.is_empty() { "text" } else { name };
-        let first = SectionId::from(format!("{parent}/{name}"));
-        let mut id = first.clone();
-        while self.0.contains_key(&id) {
-            let number = self.0.entry(first.clone()).or_default();
-            *number += 1;
-            id = format!("{parent}/{name}#{number}").into();
-        }
-        self.0.insert(id.clone(), 1);
-        id
-    }
-
-    fn give_back(&mut self, id: &SectionId) {
-        self.0.remove(id);
-    }
-}
-
 /// Makes the rows of one matched text.
 struct Rows<'a> {
     matched: Arc<MatchedText>,
@@ -180,7 +153,7 @@ impl Rows<'_> {
                     }
                     let rows = several.iter().map(|stretch| {
                         let name = self.name_of(stretch);
-                        let id = self.ids.take(parent.unwrap_or(&leaf.id), &name);
+                        let id = self.ids.under(parent.unwrap_or(&leaf.id), &name);
                         self.row(leaf, id, stretch, &text, &cached)
                     });
                     let group = Arc::new(group(uncounted(leaf), rows.collect()));
@@ -200,7 +173,7 @@ impl Rows<'_> {
             Some(parent) if is_misnamed && !is_in_workspace => {
                 self.ids.give_back(&leaf.id);
                 let name = self.name_of(only);
-                self.ids.take(parent, &name)
+                self.ids.under(parent, &name)
             }
             _ => leaf.id.clone(),
         }
@@ -250,7 +223,7 @@ impl Rows<'_> {
                 "" => self.name_of(&(piece.range.clone(), None)),
                 _ => piece.name,
             };
-            let id = self.ids.take(&row.id, &name);
+            let id = self.ids.under(&row.id, &name);
             let mut child = self.part_of(leaf, id, &piece.range, text, cached);
             give_reason(&mut child, piece.reason);
             match piece.origin {
@@ -407,14 +380,7 @@ fn stretches<'a>(
             at = start;
         }
         // The line breaks after a stretch are part of it.
-        let rest = &text[mark.range.end..];
-        let gap = &rest[..rest.len() - rest.trim_start().len()];
-        let breaks = if gap.len() == rest.len() {
-            gap.len()
-        } else {
-            gap.rfind('\n').map_or(0, |last| last + 1)
-        };
-        let end = mark.range.end + breaks;
+        let end = after_line_breaks(text, mark.range.end);
         stretches.push((at..end, Some(mark)));
         at = end;
     }

@@ -11,6 +11,7 @@ use super::squeezed::weight;
 use crate::model::{Dating, Layer, Match, RecoveredUse, Step, TemplateUse, Turn, Values, Variable};
 use crate::sources::{KeyLayer, Standing};
 use crate::template::Template;
+use crate::text::line_start;
 use crate::workspace::{Bot, Workspace};
 
 /// How much fixed text a template needs to be recognised within a text, and as the whole of one.
@@ -188,10 +189,9 @@ impl Exact {
 
     /// Where the template begins, if its first fixed word is at `word`.
     fn start(&self, text: &str, word: usize) -> Option<usize> {
-        let line_start = |at: usize| text[..at].rfind('\n').map_or(0, |end| end + 1);
         let first = self.literals.iter().position(|it| !it.trim().is_empty())?;
         if first == 0 {
-            let is_margin = text[line_start(word)..word]
+            let is_margin = text[line_start(text, word)..word]
                 .trim_matches([' ', '\t'])
                 .is_empty();
             return (is_margin && text[word..].starts_with(&self.literals[0])).then_some(word);
@@ -202,7 +202,7 @@ impl Exact {
         for blank in self.literals[1..first].iter().rev() {
             at = text[..at].rfind(blank.as_str())?;
         }
-        Some(line_start(at))
+        Some(line_start(text, at))
     }
 
     /// Where the template at `start` ends, and each way in which its variables can share that text.

@@ -5,6 +5,7 @@ use std::fmt;
 use std::num::NonZeroU32;
 use std::ops::Deref;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::Name;
@@ -145,5 +146,43 @@ impl fmt::Display for ThreadId {
 impl Serialize for ThreadId {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+/// Hands out ids that are unique in their scope: `a`, `a#2`, `a#3`.
+#[derive(Default)]
+pub struct Ids(FxHashMap<SectionId, usize>);
+
+impl Ids {
+    pub fn unique(&mut self, wanted: &str) -> SectionId {
+        let mut id = SectionId::from(wanted);
+        while let Some(uses) = self.0.get_mut(wanted) {
+            *uses += 1;
+            id = format!("{wanted}#{uses}").into();
+            if !self.0.contains_key(&id) {
+                break;
+            }
+        }
+        self.0.insert(id.clone(), 1);
+        id
+    }
+
+    /// An id under `parent`. What has no name is called `text`.
+    pub fn under(&mut self, parent: &str, name: &str) -> SectionId {
+        self.unique(&[parent, if name.is_empty() { "text" } else { name }].join("/"))
+    }
+
+    pub fn is_taken(&self, id: &str) -> bool {
+        self.0.contains_key(id)
+    }
+
+    pub fn give_back(&mut self, id: &str) {
+        self.0.remove(id);
+    }
+}
+
+impl FromIterator<SectionId> for Ids {
+    fn from_iter<I: IntoIterator<Item = SectionId>>(taken: I) -> Ids {
+        Ids(taken.into_iter().map(|id| (id, 1)).collect())
     }
 }

@@ -284,14 +284,24 @@ fn mend_surrogates(json: &str) -> Cow<'_, str> {
     })
 }
 
+/// Every string in the value, in the order in which they are written. Keys are left out.
+pub fn strings(value: &Value) -> impl Iterator<Item = &str> {
+    let mut unread = vec![value];
+    std::iter::from_fn(move || {
+        loop {
+            match unread.pop()? {
+                Value::String(text) => return Some(text.as_str()),
+                Value::Array(items) => unread.extend(items.iter().rev()),
+                Value::Object(fields) => unread.extend(fields.values().rev()),
+                _ => {}
+            }
+        }
+    })
+}
+
 /// Whether a string that is not empty stands anywhere in the value.
 pub fn holds_text(value: &Value) -> bool {
-    match value {
-        Value::String(text) => !text.is_empty(),
-        Value::Array(items) => items.iter().any(holds_text),
-        Value::Object(fields) => fields.values().any(holds_text),
-        _ => false,
-    }
+    strings(value).any(|text| !text.is_empty())
 }
 
 #[cfg(test)]

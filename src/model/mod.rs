@@ -1,5 +1,6 @@
 //! What every source of prompts becomes: turns, each a tree of sections.
 
+pub mod calls;
 mod delegation;
 mod exchange;
 mod fact;
@@ -26,8 +27,8 @@ mod words;
 pub use delegation::{Delegation, StartingCall};
 pub use exchange::{Exchange, KeptMatch, KeptValue, RecordedIds, Rerun, SentTo, Served};
 pub use fact::{Area, Basis, Fact, Layer, Lifetime, Role, Status, Trust};
-pub use id::{SectionId, ThreadId, TurnId};
-pub use json::{Json, holds_text, json_fault, json_tokens, parse_json, pretty_json};
+pub use id::{Ids, SectionId, ThreadId, TurnId};
+pub use json::{Json, holds_text, json_fault, json_tokens, parse_json, pretty_json, strings};
 pub use kind::SectionKind;
 pub use local_date::DateOrder;
 pub use model_name::Kinship;

@@ -159,6 +159,10 @@ impl Grammar {
 /// The facts about an API that take no code.
 pub struct Spec {
     pub name: &'static str,
+    /// The fields of a request that hold its system prompt, its tools and its messages.
+    pub prompt_fields: [&'static [&'static str]; 3],
+    /// The fields by which a request goes on from history that the provider keeps.
+    pub history_fields: &'static [&'static str],
     pub wire: Wire,
     pub grammar: Grammar,
     /// `None` if we cannot send its requests.
@@ -191,7 +195,13 @@ pub trait Api: Sync {
     /// Whether `sign` points to this API, among those that keep their messages under the same key.
     fn shows(&self, sign: Sign) -> bool;
 
-    fn field(&self, key: &str) -> Field;
+    fn field(&self, key: &str) -> Field {
+        let mut kinds = [Field::System, Field::Tools, Field::Messages]
+            .into_iter()
+            .zip(self.spec().prompt_fields);
+        let found = kinds.find(|(_, keys)| keys.contains(&key));
+        found.map_or(Field::Setting, |(kind, _)| kind)
+    }
 
     /// What the request refers to that only the provider has.
     fn gaps(&self, _request: &Json) -> Gaps {
@@ -222,11 +232,6 @@ pub trait Api: Sync {
 
     /// What a whole response body says.
     fn response(&self, body: Node) -> Answer;
-
-    /// The fields by which a request goes on from history that the provider keeps.
-    fn history_fields(&self) -> &'static [&'static str] {
-        &[]
-    }
 
     /// `None` if the provider keeps no history for this request.
     fn continuation(&self, _request: &Json, _response: &Value) -> Option<Continuation> {

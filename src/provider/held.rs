@@ -5,7 +5,10 @@ use crate::model::{Json, Message, Prompt, Text};
 
 /// Whether the request names earlier calls, or their items, in the place of history.
 pub fn refers_to_history(api: &dyn Api, request: &Json, prompt: &Prompt) -> bool {
-    api.history_fields().iter().any(|link| request.has(link))
+    api.spec()
+        .history_fields
+        .iter()
+        .any(|link| request.has(link))
         || prompt.messages.iter().any(|it| it.referred.is_some())
 }
 

@@ -1,11 +1,10 @@
 //! Images and files become a placeholder with their type and size. A text file's content follows it.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use serde_json::Value;
 
 use super::node::Node;
 use crate::model::{Form, Media, Part, hash_of};
+use crate::text::escapes::from_base64;
 use crate::text::escapes::is_base64;
 use crate::text::{byte_size, clip};
 
@@ -44,8 +43,9 @@ fn as_file(text: &str) -> Option<Part> {
 /// The media type and the base64 of a `data:` URL.
 fn data_url(url: &str) -> Option<(&str, &str)> {
     let (header, data) = url.strip_prefix("data:")?.split_once(',')?;
-    let header = header.strip_suffix(";base64")?;
-    Some((header.split(';').next()?, data))
+    let (_, coding) = header.rsplit_once(';')?;
+    let is_base64 = coding.trim().eq_ignore_ascii_case("base64");
+    is_base64.then_some((header.split(';').next()?, data))
 }
 
 /// An image given as a URL, with the level of detail that OpenAI's APIs take.
@@ -72,9 +72,8 @@ pub fn kind_of(media_type: &str) -> &'static str {
 /// Media given as a URL, which may be a `data:` URL. `None` if that is no string.
 pub fn linked(kind: &str, node: Node) -> Option<Part> {
     let url = node.string()?;
-    let inline = url.strip_prefix("data:");
-    let part = match inline.and_then(|rest| rest.split_once(',')) {
-        Some((header, data)) => of_base64(kind, header.split(';').next().unwrap_or(header), data),
+    let part = match data_url(url) {
+        Some((media_type, data)) => of_base64(kind, media_type, data),
         None => placeholder(kind, format!("[{kind}: {}]", clip(url, 200)), None, url),
     };
     Some(part.at(node.position()))
@@ -86,7 +85,8 @@ pub fn inline(kind: &str, media_type: &str, data: Node) -> Option<Part> {
 }
 
 pub fn of_base64(kind: &str, media_type: &str, data: &str) -> Part {
-    let header = decoded(data.bytes().take(HEADER_BASE64)).unwrap_or_default();
+    let digits = data.chars().filter(|it| !it.is_ascii_whitespace());
+    let header = from_base64(&String::from_iter(digits.take(HEADER_BASE64))).unwrap_or_default();
     let pixels = imagesize::blob_size(&header)
         .ok()
         .map(|size| (size.width as u32, size.height as u32));
@@ -115,18 +115,7 @@ fn text_of_file(media_type: &str, data: &str) -> Option<String> {
     if !media_type.starts_with("text/") && !named.contains(&media_type) {
         return None;
     }
-    String::from_utf8(decoded(data.bytes())?).ok()
-}
-
-fn decoded(base64: impl Iterator<Item = u8>) -> Option<Vec<u8>> {
-    // Google's SDKs write URL-safe base64.
-    let standard = |byte| match byte {
-        b'-' => b'+',
-        b'_' => b'/',
-        other => other,
-    };
-    let base64: Vec<u8> = base64.map(standard).collect();
-    STANDARD_PAD_INDIFFERENT.decode(base64).ok()
+    String::from_utf8(from_base64(data)?).ok()
 }
 
 fn placeholder(kind: &str, text: String, pixels: Option<(u32, u32)>, content: &str) -> Part {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::extras::is_known;
 use super::values::is_listed;
 use super::{Api, sse};
-use crate::model::parse_json;
+use crate::model::{parse_json, strings};
 
 /// Reads a body that was logged as text. A stream becomes the array of its events.
 pub fn unpack(response: Value) -> Value {
@@ -85,8 +85,7 @@ pub fn keep_the_rest(api: &dyn Api, events: &[Value], body: &mut Value) {
             },
         );
     }
-    let mut joined = String::new();
-    each_string(body, &mut Vec::new(), &mut |_, text| joined.push_str(text));
+    let joined = String::from_iter(strings(body));
     let mut rest = Map::new();
     for (path, mut texts) in by_path {
         let key = path.last().copied().unwrap_or_default();

@@ -38,6 +38,23 @@ pub struct Wire {
     pub malformed: &'static str,
 }
 
+impl Wire {
+    /// What an API has where it says nothing else.
+    pub const BARE: Wire = Wire {
+        calls: &[],
+        common_calls: &[],
+        other_jobs: &[],
+        lookups: &[],
+        streams_lines: false,
+        headers: &[],
+        last_event: "",
+        cut: "",
+        pending: "",
+        withheld: "",
+        malformed: "",
+    };
+}
+
 fn wires() -> impl Iterator<Item = &'static Wire> {
     every().map(|api| api.wire())
 }

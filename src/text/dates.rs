@@ -8,7 +8,7 @@ use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 
-use super::pattern;
+use super::{pattern, with_marks};
 
 /// In hours, the widest offset of a time zone.
 const WIDEST_ZONE: i64 = 14;
@@ -160,13 +160,5 @@ impl Mention {
 
 fn without(text: &str, mut ranges: Vec<Range<usize>>) -> String {
     ranges.sort_by_key(|range| range.start);
-    let mut rest = String::new();
-    let mut done = 0;
-    for range in ranges {
-        if range.start >= done {
-            rest.extend([&text[done..range.start], DATE]);
-        }
-        done = done.max(range.end);
-    }
-    rest + &text[done..]
+    with_marks(text, 0..text.len(), ranges, DATE)
 }

@@ -140,7 +140,7 @@ fn escape(text: &str) -> Option<(char, usize)> {
 }
 
 /// The character that the escape at the start of `text` stands for, and the escape's length.
-fn json_escape(text: &str) -> Option<(char, usize)> {
+pub fn json_escape(text: &str) -> Option<(char, usize)> {
     let decoded = match text.as_bytes().get(1)? {
         b'n' => '\n',
         b'r' => '\r',
@@ -238,11 +238,20 @@ fn may_open_text(opening: &str) -> bool {
     !str::from_utf8(&bytes[..length]).is_err_and(|fault| fault.error_len().is_some())
 }
 
+/// The bytes that base64 of either alphabet stands for, whether or not it is wrapped and padded.
+pub fn from_base64(coded: &str) -> Option<Vec<u8>> {
+    let mut digits = coded
+        .trim_ascii_end()
+        .trim_end_matches('=')
+        .as_bytes()
+        .to_vec();
+    digits.retain(|byte| !byte.is_ascii_whitespace());
+    ALPHABETS.iter().find_map(|it| it.decode(&digits).ok())
+}
+
 /// What the base64 stands for, if that is text.
 pub fn base64_text(coded: &str) -> Option<String> {
-    let bare = coded.replace(['\r', '\n', '='], "");
-    let bytes = ALPHABETS.iter().find_map(|it| it.decode(&bare).ok())?;
-    let text = String::from_utf8(bytes).ok()?;
+    let text = String::from_utf8(from_base64(coded)?).ok()?;
     let is_binary = |c: char| c.is_control() && !"\t\r\n\x1B".contains(c);
     (!text.contains(is_binary)).then_some(text)
 }

@@ -14,6 +14,7 @@
 mod code;
 pub mod dates;
 pub mod diff;
+mod edges;
 pub mod escapes;
 mod file;
 pub mod likeness;
@@ -30,6 +31,7 @@ mod word_diff;
 
 pub use code::{CodeSpans, Fence};
 pub use diff::{Edit, PATIENCE, line_diff};
+pub use edges::{after_line_breaks, line_start, with_marks};
 pub use file::{
     decoder, file_name, folder_of, line_of, parse_toml, read_file, read_plain, read_text, slashed,
 };

@@ -1,7 +1,5 @@
 //! The bodies of HTTP messages, out of whatever a recorder wrapped them in.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
 use super::event_stream;
@@ -35,12 +33,6 @@ pub fn status(value: &Value) -> Option<u64> {
 /// As [`status`], for a field that may hold another number.
 pub fn likely_status(value: &Value) -> Option<u64> {
     status(value).filter(|number| (100..600).contains(number))
-}
-
-pub fn from_base64(text: &str) -> Option<Vec<u8>> {
-    let mut digits = text.as_bytes().to_vec();
-    digits.retain(|byte| !byte.is_ascii_whitespace());
-    STANDARD.decode(digits).ok()
 }
 
 /// A body, whatever compression its message's headers name.

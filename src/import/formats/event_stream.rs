@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use super::body::from_base64;
+use crate::text::escapes::from_base64;
 
 const PRELUDE: usize = 12;
 const CHECKSUM: usize = 4;

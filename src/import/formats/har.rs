@@ -13,6 +13,7 @@ use crate::import::call::Call;
 use crate::import::read::Parser;
 use crate::model::{Json, Time, parse_json};
 use crate::provider::{items, mentions, raw_field};
+use crate::text::escapes::from_base64;
 
 #[derive(Default)]
 pub struct Har {
@@ -118,14 +119,11 @@ fn bytes_of(content: &Value) -> Option<Vec<u8>> {
     let text = content["text"].as_str()?;
     // Polly.js writes a list of base64 chunks.
     if let Ok(chunks) = parse_json::<Vec<String>>(text) {
-        let chunks: Option<Vec<_>> = chunks
-            .iter()
-            .map(|chunk| body::from_base64(chunk))
-            .collect();
+        let chunks: Option<Vec<_>> = chunks.iter().map(|chunk| from_base64(chunk)).collect();
         return Some(chunks?.concat());
     }
     if content["encoding"] == "base64" {
-        return body::from_base64(text);
+        return from_base64(text);
     }
     Some(text.into())
 }

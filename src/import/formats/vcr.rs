@@ -9,6 +9,7 @@ use crate::import::call::Call;
 use crate::import::read::{Parser, is_cassette};
 use crate::model::Json;
 use crate::provider::{items, mentions, raw_field};
+use crate::text::escapes::from_base64;
 
 const LISTS: [&str; 2] = ["interactions", "http_interactions"];
 
@@ -82,7 +83,7 @@ fn bytes_of(body: &Value) -> Option<Vec<u8>> {
         return Some(text.into());
     }
     match body["base64_string"].as_str() {
-        Some(base64) => body::from_base64(base64),
+        Some(base64) => from_base64(base64),
         None => bytes_of(body.get("string")?),
     }
 }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-use super::calls;
-use super::infer::{self, Ids};
+use super::infer;
 use super::locate::{Slot, locate};
 use super::outline::Node;
 use crate::model::rewrite::uncounted;
-use crate::model::{Area, Fact, Prompt, Section, SectionKind, Source, Status, Text, parse_json};
+use crate::model::{
+    Area, Fact, Ids, Prompt, Section, SectionKind, Source, Status, Text, calls, parse_json,
+};
 
 /// The area, the part or tool, and the byte within it.
 type Position = (Area, usize, usize);

@@ -2,37 +2,11 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use super::calls;
 use super::split::{Piece, is_plain, split};
 use crate::model::{
-    Area, Details, Extra, Fact, Form, Message, Name, Part, Role, Section, SectionId, SectionKind,
-    Sequence, Source, Status, Text, Trust,
+    Area, Details, Extra, Fact, Form, Ids, Message, Name, Part, Role, Section, SectionId,
+    SectionKind, Sequence, Source, Status, Text, Trust, calls,
 };
-
-/// Hands out ids that are unique in their scope: `a`, `a#2`, `a#3`.
-#[derive(Default)]
-pub struct Ids(FxHashMap<SectionId, usize>);
-
-impl Ids {
-    pub fn unique(&mut self, wanted: &str) -> SectionId {
-        let mut id = SectionId::from(wanted);
-        while let Some(uses) = self.0.get_mut(wanted) {
-            *uses += 1;
-            id = format!("{wanted}#{uses}").into();
-            if !self.0.contains_key(&id) {
-                break;
-            }
-        }
-        self.0.insert(id.clone(), 1);
-        id
-    }
-
-    pub fn is_taken(&self, id: &str) -> bool {
-        self.0.contains_key(id)
-    }
-}
 
 pub fn system(messages: &[Arc<Message>]) -> Arc<Section> {
     let mut ids = Ids::default();

@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::origins::{Origins, piece};
 use crate::model::{Form, Injected, Message, Part, Role, Trust};
-use crate::text::{file_name, pattern};
+use crate::text::{after_line_breaks, file_name, pattern};
 
 /// Each tag with its source.
 const TAGS: [(&str, &str, Trust); 16] = [
@@ -128,15 +128,7 @@ fn tagged(text: &str) -> Vec<(Range<usize>, Injected)> {
             never_closed.push(name);
             continue;
         };
-        let rest = &text[from + length + closing.len()..];
-        let space = &rest[..rest.len() - rest.trim_start().len()];
-        // The next line keeps its indentation.
-        let taken = if space.len() == rest.len() {
-            space.len()
-        } else {
-            space.rfind('\n').map_or(0, |at| at + 1)
-        };
-        from = text.len() - rest.len() + taken;
+        from = after_line_breaks(text, from + length + closing.len());
 
         let (mut start, mut origin) = (opening.start(), Injected::new(tag, source, trust));
         for file in FILE_IN_REMINDER.captures_iter(&text[opening.start()..from]) {

@@ -2,7 +2,6 @@
 
 mod annotate;
 mod brief;
-mod calls;
 mod infer;
 mod injected;
 mod locate;
@@ -26,7 +25,7 @@ use super::Mode;
 use super::call::{Call, model_in};
 use super::request_ids::read_ids;
 use crate::model::{
-    Area, Ending, Exchange, Json, Message, Name, Place, Prompt, Role, Section, Sequence, Text,
+    Area, Ending, Exchange, Ids, Json, Message, Name, Place, Prompt, Role, Section, Sequence, Text,
     Turn, TurnId,
 };
 use crate::tokens::{self, Models};
@@ -110,7 +109,7 @@ impl Builder {
         });
 
         let records = self.records.read(call.sections.as_mut())?;
-        let mut ids = infer::Ids::default();
+        let mut ids = Ids::default();
         let nodes = outline::outline(&records, &mut ids);
         let mut prompt = match &mut call.request {
             Some(request) => messages.prompt(
@@ -253,7 +252,7 @@ fn areas(
     prompt: &Prompt,
     history: Sequence<Arc<Section>>,
     nodes: &[outline::Node],
-    ids: infer::Ids,
+    ids: Ids,
 ) -> Vec<Arc<Section>> {
     let tools = prompt.tools.as_ref().map(|tools| rows.tools_area(tools));
     if !nodes.is_empty() {

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use super::infer::Ids;
 use crate::model::{
-    Details, Fact, Lifetime, Message, Name, Part, Prompt, RecordedSection, Role, Section,
+    Details, Fact, Ids, Lifetime, Message, Name, Part, Prompt, RecordedSection, Role, Section,
     SectionId, SectionKind, Source, Status, Text, Trust,
 };
 

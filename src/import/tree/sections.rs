@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{calls, infer};
-use crate::model::{Message, Name, Prompt, Section, SectionId, Sequence, Turn, hash_of};
+use super::infer;
+use crate::model::{Message, Name, Prompt, Section, SectionId, Sequence, Turn, calls, hash_of};
 use crate::provider::{self, Api};
 use crate::tokens::{self, Profile};
 

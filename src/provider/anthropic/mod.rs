@@ -22,7 +22,7 @@ use super::rules::{self, Submitted, Violation};
 use super::stream::{append, arguments, overlay};
 use super::values::{count, name, raw_field, role, sum};
 use super::wire::Wire;
-use super::{Answer, Api, Continuation, Field, Sign, UnreadParts, media};
+use super::{Answer, Api, Continuation, Sign, UnreadParts, media};
 use crate::model::{
     Area, CallLink, Effect, Form, Injected, Json, Message, Part, Prompt, Role, SchemaPlace, Trust,
     Usage,
@@ -32,6 +32,8 @@ pub struct Anthropic;
 
 const SPEC: Spec = Spec {
     name: "anthropic",
+    prompt_fields: [&["system"], &["tools"], &["messages"]],
+    history_fields: &["thread"],
     wire: WIRE,
     grammar: GRAMMAR,
     endpoint: Some(&sending::ENDPOINT),
@@ -50,16 +52,14 @@ const SPEC: Spec = Spec {
 
 const WIRE: Wire = Wire {
     calls: &["/v1/messages", ":rawPredict", ":streamRawPredict"],
-    common_calls: &[],
     other_jobs: &["/count_tokens", "/count-tokens:rawPredict"],
-    lookups: &[],
-    streams_lines: false,
     headers: &["anthropic-version", "anthropic-beta"],
     last_event: r#""message_stop""#,
     cut: "max_tokens model_context_window_exceeded server_timeout",
     pending: "pause_turn compaction",
     withheld: "refusal",
     malformed: "schema_enforcement_failed",
+    ..Wire::BARE
 };
 
 const GRAMMAR: Grammar = Grammar {
@@ -141,15 +141,6 @@ impl Api for Anthropic {
                 ],
             ),
             Sign::Model(model) => model.starts_with("claude"),
-        }
-    }
-
-    fn field(&self, key: &str) -> Field {
-        match key {
-            "system" => Field::System,
-            "tools" => Field::Tools,
-            "messages" => Field::Messages,
-            _ => Field::Setting,
         }
     }
 
@@ -255,10 +246,6 @@ impl Api for Anthropic {
             stop: name(&body["stop_reason"]),
             ..Answer::default()
         }
-    }
-
-    fn history_fields(&self) -> &'static [&'static str] {
-        &["thread"]
     }
 
     fn continuation(&self, request: &Json, response: &Value) -> Option<Continuation> {

@@ -18,7 +18,7 @@ use super::rules::{self, Submitted, Violation};
 use super::stream::{append, arguments, overlay};
 use super::values::{count, error_message, has_any, is_listed, items, name, role, sum};
 use super::wire::Wire;
-use super::{Answer, Api, Field, Sign, media};
+use super::{Answer, Api, Sign, media};
 use crate::model::{CallLink, Form, Gaps, Json, Message, Part, PartAt, Role, SchemaPlace, Usage};
 
 pub struct Bedrock;
@@ -29,6 +29,8 @@ const KINDS: &str = "text json guardContent reasoningContent toolUse toolResult 
 
 const SPEC: Spec = Spec {
     name: "bedrock",
+    prompt_fields: [&["system"], &["toolConfig"], &["messages"]],
+    history_fields: &[],
     wire: WIRE,
     grammar: GRAMMAR,
     endpoint: None,
@@ -52,16 +54,12 @@ const WIRE: Wire = Wire {
         "/invoke",
         "/invoke-with-response-stream",
     ],
-    common_calls: &[],
     other_jobs: &["/count-tokens"],
-    lookups: &[],
-    streams_lines: false,
-    headers: &[],
     last_event: r#""stopReason""#,
     cut: "max_tokens",
-    pending: "",
     withheld: "guardrail_intervened content_filtered",
     malformed: "malformed_model_output malformed_tool_use",
+    ..Wire::BARE
 };
 
 const GRAMMAR: Grammar = Grammar {
@@ -100,15 +98,6 @@ impl Api for Bedrock {
             }
             Sign::Message(json) => mentions(json, &["toolUseId"]),
             Sign::Model(_) => false,
-        }
-    }
-
-    fn field(&self, key: &str) -> Field {
-        match key {
-            "system" => Field::System,
-            "toolConfig" => Field::Tools,
-            "messages" => Field::Messages,
-            _ => Field::Setting,
         }
     }
 

@@ -17,12 +17,18 @@ use crate::provider::rules::{self, Submitted, Violation};
 use crate::provider::stream::overlay;
 use crate::provider::values::{count, first_key, items, name, role};
 use crate::provider::wire::Wire;
-use crate::provider::{Answer, Api, Choice, Field, Sign, media};
+use crate::provider::{Answer, Api, Choice, Sign, media};
 
 pub struct Gemini;
 
 const SPEC: Spec = Spec {
     name: "gemini",
+    prompt_fields: [
+        &["systemInstruction", "system_instruction"],
+        &["tools"],
+        &["contents"],
+    ],
+    history_fields: &[],
     wire: WIRE,
     grammar: GRAMMAR,
     endpoint: Some(&super::sending::ENDPOINT),
@@ -49,18 +55,15 @@ const SPEC: Spec = Spec {
 
 const WIRE: Wire = Wire {
     calls: &[":generateContent", ":streamGenerateContent"],
-    common_calls: &[],
     other_jobs: &[":countTokens"],
     lookups: &[":embedContent", ":batchEmbedContents", ":predict"],
-    streams_lines: false,
-    headers: &[],
     last_event: r#""finishReason""#,
     cut: "MAX_TOKENS CONTINUATION TOO_MANY_TOOL_CALLS",
-    pending: "",
     withheld: "SAFETY RECITATION LANGUAGE OTHER BLOCKLIST PROHIBITED_CONTENT SPII MODEL_ARMOR ESCALATION \
         IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION IMAGE_OTHER PUP_LIMITED_DISABLED \
         MISSING_THOUGHT_SIGNATURE",
     malformed: "MALFORMED_FUNCTION_CALL MALFORMED_RESPONSE UNEXPECTED_TOOL_CALL",
+    ..Wire::BARE
 };
 
 const GRAMMAR: Grammar = Grammar {
@@ -90,15 +93,6 @@ impl Api for Gemini {
             "prompt_feedback",
         ];
         keys.iter().any(|key| !unwrapped(body)[key].is_null())
-    }
-
-    fn field(&self, key: &str) -> Field {
-        match key {
-            "systemInstruction" | "system_instruction" => Field::System,
-            "tools" => Field::Tools,
-            "contents" => Field::Messages,
-            _ => Field::Setting,
-        }
     }
 
     fn gaps(&self, request: &Json) -> Gaps {

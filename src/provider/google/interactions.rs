@@ -14,12 +14,14 @@ use crate::provider::recognise::mentions;
 use crate::provider::stream::{append, arguments, overlay};
 use crate::provider::values::{count, error_message, has_any, items, name, role};
 use crate::provider::wire::Wire;
-use crate::provider::{Answer, Api, Continuation, Field, Sign, media};
+use crate::provider::{Answer, Api, Continuation, Sign, media};
 
 pub struct GeminiInteractions;
 
 const SPEC: Spec = Spec {
     name: "gemini-interactions",
+    prompt_fields: [&["system_instruction"], &["tools"], &["input"]],
+    history_fields: &["previous_interaction_id"],
     wire: WIRE,
     grammar: Grammar::USUAL,
     endpoint: None,
@@ -38,16 +40,10 @@ const SPEC: Spec = Spec {
 
 const WIRE: Wire = Wire {
     calls: &["/interactions"],
-    common_calls: &[],
-    other_jobs: &[],
-    lookups: &[],
-    streams_lines: false,
-    headers: &[],
     last_event: r#""interaction\.completed?""#,
     cut: "incomplete",
     pending: "in_progress",
-    withheld: "",
-    malformed: "",
+    ..Wire::BARE
 };
 
 const OWN_SETTINGS: [&str; 4] = [
@@ -79,15 +75,6 @@ impl Api for GeminiInteractions {
                     || event.starts_with("interaction.")
             }
             Sign::Message(_) | Sign::Model(_) => false,
-        }
-    }
-
-    fn field(&self, key: &str) -> Field {
-        match key {
-            "system_instruction" => Field::System,
-            "tools" => Field::Tools,
-            "input" => Field::Messages,
-            _ => Field::Setting,
         }
     }
 
@@ -180,10 +167,6 @@ impl Api for GeminiInteractions {
             error: error_message(&body["errors"][0]),
             ..Answer::default()
         }
-    }
-
-    fn history_fields(&self) -> &'static [&'static str] {
-        &["previous_interaction_id"]
     }
 
     fn continuation(&self, request: &Json, response: &Value) -> Option<Continuation> {

@@ -12,7 +12,7 @@ use super::sending::{Endpoint, Outgoing, remove_field};
 use super::stream::{append, overlay};
 use super::values::{count, first_event, items, name, raw_field};
 use super::wire::Wire;
-use super::{Answer, Api, Field, OpenAiChat, Seen, Sign, media};
+use super::{Answer, Api, OpenAiChat, Seen, Sign, media};
 use crate::model::{Form, Gaps, Json, Message, Part, Role, SchemaPlace, Time, Usage};
 
 #[derive(PartialEq, Eq)]
@@ -23,6 +23,8 @@ pub enum Ollama {
 
 const CHAT: Spec = Spec {
     name: "ollama-chat",
+    prompt_fields: [&["system"], &["tools"], &["messages"]],
+    history_fields: &[],
     wire: WIRE,
     grammar: Grammar::USUAL,
     endpoint: Some(&CHAT_ENDPOINT),
@@ -34,22 +36,19 @@ const CHAT: Spec = Spec {
 
 const GENERATE: Spec = Spec {
     name: "ollama-generate",
+    prompt_fields: [&["system"], &[], &["prompt", "images"]],
     endpoint: Some(&GENERATE_ENDPOINT),
     ..CHAT
 };
 
 const WIRE: Wire = Wire {
-    calls: &[],
     common_calls: &["/api/chat", "/api/generate"],
     other_jobs: &["/api/embed"],
     lookups: &["/api/tags", "/api/show", "/api/version"],
     streams_lines: true,
-    headers: &[],
     last_event: r#""done": ?true"#,
     cut: "length",
-    pending: "",
-    withheld: "",
-    malformed: "",
+    ..Wire::BARE
 };
 
 const CHAT_ENDPOINT: Endpoint = Endpoint {
@@ -130,15 +129,6 @@ impl Api for Ollama {
             }
             Sign::Response(body) => body["done"].is_boolean() && !body["model"].is_null(),
             Sign::Message(_) | Sign::Model(_) => false,
-        }
-    }
-
-    fn field(&self, key: &str) -> Field {
-        match (self, key) {
-            (_, "system") => Field::System,
-            (Ollama::Chat, "tools") => Field::Tools,
-            (Ollama::Chat, "messages") | (Ollama::Generate, "prompt" | "images") => Field::Messages,
-            _ => Field::Setting,
         }
     }
 

@@ -18,12 +18,14 @@ use crate::provider::rules::{self, Submitted, Violation};
 use crate::provider::stream::{append, overlay};
 use crate::provider::values::{items, name, role};
 use crate::provider::wire::Wire;
-use crate::provider::{Answer, Api, Continuation, Field, Sign, media};
+use crate::provider::{Answer, Api, Continuation, Sign, media};
 
 pub struct OpenAiResponses;
 
 const SPEC: Spec = Spec {
     name: "openai-responses",
+    prompt_fields: [&["instructions"], &["tools"], &["input"]],
+    history_fields: &["conversation", "previous_response_id"],
     wire: WIRE,
     grammar: GRAMMAR,
     endpoint: Some(&super::sending::RESPONSES),
@@ -40,16 +42,12 @@ const SPEC: Spec = Spec {
 
 const WIRE: Wire = Wire {
     calls: &["/responses", "/responses/compact"],
-    common_calls: &[],
     other_jobs: &["/input_tokens"],
     lookups: &["/conversations", "/search"],
-    streams_lines: false,
-    headers: &[],
     last_event: r#""response\.(completed|incomplete|failed)""#,
     cut: "max_output_tokens max_messages incomplete cancelled",
     pending: "queued in_progress",
-    withheld: "",
-    malformed: "",
+    ..Wire::BARE
 };
 
 const GRAMMAR: Grammar = Grammar {
@@ -80,15 +78,6 @@ impl Api for OpenAiResponses {
                         .is_some_and(|kind| kind.starts_with("response."))
             }
             _ => false,
-        }
-    }
-
-    fn field(&self, key: &str) -> Field {
-        match key {
-            "instructions" => Field::System,
-            "tools" => Field::Tools,
-            "input" => Field::Messages,
-            _ => Field::Setting,
         }
     }
 
@@ -215,10 +204,6 @@ impl Api for OpenAiResponses {
                 .any(|block| block["type"] == "refusal"),
             ..Answer::default()
         }
-    }
-
-    fn history_fields(&self) -> &'static [&'static str] {
-        &["conversation", "previous_response_id"]
     }
 
     fn continuation(&self, request: &Json, response: &Value) -> Option<Continuation> {

@@ -87,7 +87,7 @@ fn prepare_responses(request: &mut Outgoing) {
     if !(request.items("tools").iter()).any(|tool| tool["type"] == "tool_search") {
         request.strip_tools("defer_loading");
     }
-    request.take_out(OpenAiResponses.history_fields());
+    request.take_out(OpenAiResponses.spec().history_fields);
     request.take_out(&["store", "storage_routing", "seed"]);
     request.take_out(&["background", "background_options"]);
     // This API stores a response unless it is told not to.

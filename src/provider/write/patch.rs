@@ -12,7 +12,7 @@ use crate::Result;
 use crate::model::{Message, Part, Position, Text, parse_json};
 use crate::provider::node::{Node, Outline};
 use crate::provider::{Api, mentions};
-use crate::text::escapes::escaped;
+use crate::text::escapes::{escaped, json_escape};
 
 /// What happens to one value.
 pub enum Change {
@@ -280,28 +280,15 @@ fn spliced(literal: &str, splices: &[(Range<usize>, Text)]) -> String {
 
 /// How many bytes of a JSON string, after its opening quote, decode to `length` bytes of text.
 fn written_length(inside: &str, length: usize) -> usize {
-    const UNIT: usize = r"\u0000".len();
-    let unit_at = |at: usize| {
-        let digits = inside.get(at..at + UNIT)?.strip_prefix(r"\u")?;
-        u16::from_str_radix(digits, 16).ok()
-    };
-    let mut written = 0;
-    let mut read = 0;
+    const LONE_SURROGATE: (char, usize) = (char::REPLACEMENT_CHARACTER, r"\ud83d".len());
+    let (mut written, mut read) = (0, 0);
     while read < length {
-        if let Some(unit) = unit_at(written) {
-            let units = [Some(unit), unit_at(written + UNIT)].into_iter().flatten();
-            let decoded = char::decode_utf16(units)
-                .next()
-                .and_then(|first| first.ok());
-            let character = decoded.unwrap_or(char::REPLACEMENT_CHARACTER);
-            written += UNIT * character.len_utf16();
+        if inside.as_bytes()[written] == b'\\' {
+            let (character, bytes) = json_escape(&inside[written..]).unwrap_or(LONE_SURROGATE);
+            written += bytes;
             read += character.len_utf8();
         } else {
-            written += if inside.as_bytes()[written] == b'\\' {
-                2
-            } else {
-                1
-            };
+            written += 1;
             read += 1;
         }
     }

@@ -1,6 +1,6 @@
 //! What a list of edits does to each message, with the removals that follow from them.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Edit, NewMessage, refusal};
 use crate::Result;
-use crate::model::{Form, Message, MessageAt, Part, PartAt, Position, Prompt, Role, Text};
+use crate::model::{Form, Message, MessageAt, Part, PartAt, Prompt, Role, Sequence, Text, calls};
 
 #[derive(Default)]
 pub struct Plan {
@@ -158,7 +158,7 @@ impl Plan {
 
     /// Removes the result of a removed call, and the call of a removed result.
     fn remove_partners(&mut self, prompt: &Prompt) {
-        for pair in pairs(prompt.messages.iter()) {
+        for pair in pairs(&prompt.messages) {
             let Some(call) = pair.call else { continue };
             let result_goes =
                 !pair.result.is_empty() && pair.result.iter().all(|at| self.removes(*at));
@@ -206,37 +206,27 @@ struct Pair {
     result: Vec<PartAt>,
 }
 
-/// Pairs by id or, where the API has none, by the tool's name and the order.
-fn pairs<'a>(messages: impl Iterator<Item = &'a Arc<Message>>) -> Vec<Pair> {
+fn pairs(messages: &Sequence<Arc<Message>>) -> Vec<Pair> {
     let mut pairs: Vec<Pair> = Vec::new();
-    let mut unanswered: FxHashMap<&str, VecDeque<usize>> = FxHashMap::default();
-    for (number, message) in messages.enumerate() {
-        // The pair of each result in this message, by the result's object.
-        let mut results: FxHashMap<Position, usize> = FxHashMap::default();
+    // Equal messages share their parts, and a result answers the newest of them.
+    let mut of_calls: FxHashMap<*const Part, usize> = FxHashMap::default();
+    for (number, message) in messages.iter().enumerate() {
         for (index, part) in message.parts.iter().enumerate() {
-            let Some(link) = &part.call else { continue };
             let at = PartAt::in_history(number, index);
-            let key = if link.id.is_empty() {
-                link.tool.as_deref().unwrap_or_default()
-            } else {
-                &link.id
-            };
-            let waiting = unanswered.entry(key).or_default();
             if part.is_call() {
-                waiting.push_back(pairs.len());
+                of_calls.insert(Arc::as_ptr(part), pairs.len());
                 pairs.push(Pair {
                     call: Some(at),
                     result: Vec::new(),
                 });
-                continue;
+            } else if let Some(call) = calls::answered(messages, number, index) {
+                pairs[of_calls[&Arc::as_ptr(call)]].result.push(at);
+            } else if part.is_result() {
+                pairs.push(Pair {
+                    call: None,
+                    result: vec![at],
+                });
             }
-            let pair = *results.entry(link.position).or_insert_with(|| {
-                waiting.pop_front().unwrap_or_else(|| {
-                    pairs.push(Pair::default());
-                    pairs.len() - 1
-                })
-            });
-            pairs[pair].result.push(at);
         }
     }
     pairs
@@ -265,13 +255,16 @@ fn check_insertions(prompt: &Prompt, edits: &[Edit]) -> Result<()> {
             .iter()
             .any(|place| call.message < *place && *place <= result.message)
     };
-    if pairs(prompt.messages.iter()).iter().any(is_parted) {
+    if pairs(&prompt.messages).iter().any(is_parted) {
         return Err(refusal(
             "a new message would stand between a tool call and its result",
         ));
     }
     let is_half = |pair: &Pair| pair.call.is_none() || pair.result.is_empty();
-    if pairs(recorded.into_iter()).iter().any(is_half) {
+    if pairs(&recorded.into_iter().cloned().collect())
+        .iter()
+        .any(is_half)
+    {
         return Err(refusal(
             "a tool call must be inserted together with its result",
         ));

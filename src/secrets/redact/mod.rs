@@ -23,7 +23,7 @@ use super::fields::Field;
 use crate::memo::Memo;
 use crate::model::hash_of;
 use crate::text::escapes::{self, Codings, base64_text, decoded, find_through};
-use crate::text::is_uuid;
+use crate::text::{is_uuid, with_marks};
 use known::Known;
 pub use patterns::{Pattern, Patterns};
 
@@ -158,18 +158,7 @@ pub fn without(
     range: Range<usize>,
     secrets: impl IntoIterator<Item = Range<usize>>,
 ) -> String {
-    let mut clean = String::new();
-    let mut done = range.start;
-    for secret in secrets {
-        if secret.end <= range.start || secret.start >= range.end {
-            continue;
-        }
-        if secret.start >= done || clean.is_empty() {
-            clean.extend([&text[done..secret.start.max(done)], MARK]);
-        }
-        done = secret.end.clamp(done, range.end);
-    }
-    clean + &text[done..range.end]
+    with_marks(text, range, secrets, MARK)
 }
 
 #[cfg(test)]

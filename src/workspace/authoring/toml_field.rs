@@ -5,7 +5,7 @@ use std::path::Path;
 
 use toml_edit::{Array, ArrayOfTables, Document, DocumentMut, Item, RawString, TomlError, Value};
 
-use crate::text::line_of;
+use crate::text::{line_of, line_start};
 use crate::workspace::formats::covers;
 use crate::{Error, Result};
 
@@ -246,7 +246,7 @@ fn without(
 ) -> String {
     let mut text = file.to_owned();
     for Range { start, end } in spans.into_iter().rev() {
-        let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
+        let line_start = line_start(&text, start);
         let line_end = text[end..].find('\n').map_or(text.len(), |at| end + at + 1);
         let rest = text[end..line_end].trim_start();
         let gone = match text[line_start..start].trim() {

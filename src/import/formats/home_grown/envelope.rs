@@ -8,6 +8,7 @@ use crate::import::call::Call;
 use crate::import::formats::body;
 use crate::model::{Usage, parse_json};
 use crate::provider::{self, OpenAiChat, mentions};
+use crate::text::escapes::from_base64;
 
 /// Where an HTTP response keeps its body.
 const BODIES: [&str; 4] = ["body", "body_raw", "sse_events", "ws_events"];
@@ -68,7 +69,7 @@ pub fn set_response(call: &mut Call, mut response: Value) {
             .filter_map(|key| response.get_mut(key).map(Value::take));
         match bodies.find(|body| !body.is_null()) {
             Some(Value::String(text)) if is_base64 => {
-                let bytes = body::from_base64(&text).unwrap_or_default();
+                let bytes = from_base64(&text).unwrap_or_default();
                 let headers = body::headers_in(&response["headers"]);
                 body::set_response(call, body::expanded(bytes, headers));
             }

@@ -13,6 +13,7 @@ use super::Arrival;
 use crate::import::call::Caller;
 use crate::model::{
     Delegation, Message, Part, Prompt, Role, StartingCall, Turn, TurnId, hash_of, parse_json,
+    strings,
 };
 
 /// A shorter argument, such as a city, may be anybody's first message.
@@ -207,17 +208,9 @@ fn typed_in(message: &Message) -> impl Iterator<Item = &Part> {
 /// The arguments of a call that are several words.
 fn briefs_in(call: &Part) -> Vec<String> {
     let written = call.text.peek();
-    let mut unread = vec![parse_json(&written).unwrap_or_else(|_| Value::from(&*written))];
-    let mut briefs = Vec::new();
-    while let Some(value) = unread.pop() {
-        match value {
-            Value::Object(fields) => unread.extend(fields.into_iter().map(|(_, value)| value)),
-            Value::Array(items) => unread.extend(items),
-            Value::String(text) if is_several_words(text.trim()) => briefs.push(text),
-            _ => {}
-        }
-    }
-    briefs
+    let arguments = parse_json(&written).unwrap_or_else(|_| Value::from(&*written));
+    let briefs = strings(&arguments).filter(|text| is_several_words(text.trim()));
+    briefs.map(str::to_owned).collect()
 }
 
 fn is_several_words(text: &str) -> bool {

@@ -20,13 +20,16 @@ use crate::provider::serving::with;
 use crate::provider::stream::overlay;
 use crate::provider::values::{error_message, items, name, raw_field, role};
 use crate::provider::wire::Wire;
-use crate::provider::{Answer, Api, Choice, Field, Sign, media};
+use crate::provider::{Answer, Api, Choice, Sign, media};
 use streamed::StreamedChoice;
 
 pub struct OpenAiChat;
 
 const SPEC: Spec = Spec {
     name: Prompt::OPENAI_CHAT,
+    // `system` is not part of this API, but gateways take it, and it must not hide among the settings.
+    prompt_fields: [&["system"], &["tools", "functions"], &["messages"]],
+    history_fields: &[],
     wire: WIRE,
     grammar: GRAMMAR,
     endpoint: Some(&super::sending::CHAT),
@@ -50,13 +53,11 @@ const WIRE: Wire = Wire {
     common_calls: &["/invocations"],
     other_jobs: &["/embeddings", "/moderations", "/speech"],
     lookups: &["/models", "/rerank", "/embed"],
-    streams_lines: false,
     headers: &["openai-beta", "api-version"],
     last_event: r"(?m:^data: ?\[DONE\])",
     cut: "length model_length insufficient_system_resource",
-    pending: "",
     withheld: "content_filter sensitive",
-    malformed: "",
+    ..Wire::BARE
 };
 
 const GRAMMAR: Grammar = Grammar {
@@ -92,16 +93,6 @@ impl Api for OpenAiChat {
                 ],
             ),
             Sign::Model(_) => false,
-        }
-    }
-
-    fn field(&self, key: &str) -> Field {
-        match key {
-            "messages" => Field::Messages,
-            "tools" | "functions" => Field::Tools,
-            // Not part of this API, but gateways take it, and it must not hide among the settings.
-            "system" => Field::System,
-            _ => Field::Setting,
         }
     }
 

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::model::{CallLink, Message, Part, Sequence};
+use smallvec::SmallVec;
+
+use super::{CallLink, Message, Part, Sequence};
 
 /// How many parts back a call is looked for. Without a bound, results that have no call would take
 /// quadratic time.
@@ -15,6 +17,8 @@ struct Linked<'a> {
     part: &'a Arc<Part>,
     link: &'a CallLink,
 }
+
+type Round<'a> = SmallVec<[Linked<'a>; 4]>;
 
 /// The call that part `nth` of message `index` answers. `None` if it is no result, or has no call.
 pub fn answered(messages: &Sequence<Arc<Message>>, index: usize, nth: usize) -> Option<&Arc<Part>> {
@@ -37,36 +41,38 @@ pub fn answered(messages: &Sequence<Arc<Message>>, index: usize, nth: usize) -> 
             link,
         })
     });
-    let mut calls = linked.clone().filter(|it| it.part.is_call());
-    let asking = calls.clone().next()?.message;
-    if !id.is_empty()
-        && let Some(call) = calls.find(|call| &*call.link.id == id)
-    {
-        return Some(call.part);
+    let calls = linked.clone().filter(|it| it.part.is_call());
+    let since = |asking: usize| linked.clone().take_while(move |it| it.message >= asking);
+    let has_id = |it: &Linked| !id.is_empty() && &*it.link.id == id;
+    if let Some(newest) = calls.clone().find(has_id) {
+        // Some servers give all the calls of a reply one id.
+        let call = by_order(since(newest.message).filter(has_id).collect());
+        return Some(call.unwrap_or(newest).part);
     }
+    let asking = calls.clone().next()?.message;
     if messages[asking].parts.len() + index - asking + nth >= FARTHEST {
         return None;
     }
-    by_order(linked.take_while(|it| it.message >= asking).collect())
+    let call = by_order(since(asking).collect())?;
+    // A log may have changed an id, but then only the one call just before is a safe guess.
+    let is_alone = asking + 1 == index && since(asking).filter(|it| it.part.is_call()).count() == 1;
+    (is_alone || id.is_empty() || call.link.id.is_empty()).then_some(call.part)
 }
 
-/// Where ids are missing or were changed, results come in the order of the calls. `round` is the
-/// result, and all back to the first call of the message that asked, newest first.
-fn by_order(round: Vec<Linked<'_>>) -> Option<&Arc<Part>> {
-    let result = round[0];
-    let (mut calls, mut results): (Vec<_>, Vec<_>) =
+/// Results come in the order of the calls. `round` is a result, and all back to the first call of the
+/// message that asked, newest first.
+fn by_order(round: Round<'_>) -> Option<Linked<'_>> {
+    let tool = &round[0].link.tool;
+    let (mut calls, mut results): (Round, Round) =
         round.into_iter().rev().partition(|it| it.part.is_call());
     // One result may be cut into several parts.
     results.dedup_by_key(|it| (it.message, it.link.position));
     // Clients put all sorts in a result's name, so it counts only if it is that of a call.
-    let is_named = |it: &Linked| it.link.tool == result.link.tool;
-    let is_alone = calls.len() == 1 && calls[0].message + 1 == result.message;
-    if calls.iter().any(is_named) {
-        calls.retain(is_named);
-        results.retain(is_named);
+    if calls.iter().any(|call| call.link.tool == *tool) {
+        calls.retain(|call| call.link.tool == *tool);
+        results.retain(|result| result.link.tool == *tool);
     }
-    let call = calls.get(results.len() - 1)?;
-    (is_alone || call.link.id.is_empty() || result.link.id.is_empty()).then_some(call.part)
+    calls.get(results.len() - 1).copied()
 }
 
 #[cfg(test)]
@@ -115,6 +121,7 @@ mod tests {
     fn an_id_names_the_newest_call_that_has_it() {
         let found = paired(&[">a:1 >a:2", "<:2", "<:1", ">b:1", "<:1"]);
         assert_eq!(found, [Some(2), Some(1), Some(5)]);
+        assert_eq!(paired(&[">a:0 >a:0", "<:0", "<:0"]), [Some(1), Some(2)]);
     }
 
     #[test]

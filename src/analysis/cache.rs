@@ -190,6 +190,9 @@ impl CacheBreak {
             (None, _) => prefix,
         };
         match display::usage(after.usage) {
+            Some(theirs) if after.usage.cached == Some(0) => {
+                format!("{ours}; the provider {theirs}, none cached")
+            }
             Some(theirs) => format!("{ours}; the provider {theirs}"),
             None => ours,
         }

@@ -67,7 +67,7 @@ pub(super) fn idle_edits(file: &TextChange, old: &Version, new: &Version) -> Vec
 impl Version<'_> {
     fn cases_changed_by(&self, path: &str, text: Option<Text>) -> Vec<&(Scenario, Sent)> {
         let other = self.workspace.with_file(path, text);
-        let cases = self.cases.iter();
+        let cases = self.cases.iter().filter(|(_, sent)| !sent.is_unknown);
         cases
             .filter(|(case, sent)| Sent::by(&other, case, self.models) != *sent)
             .collect()

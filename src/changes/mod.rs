@@ -179,8 +179,13 @@ impl Changes {
                 ..then.unwrap_or(case).clone()
             },
         };
-        let then = Version::of(old, cases.iter().map(as_it_was).collect(), models);
-        let now = Version::of(new, cases, models);
+        let mut then = Version::of(old, cases.iter().map(as_it_was).collect(), models);
+        let mut now = Version::of(new, cases, models);
+        for ((_, before), (_, after)) in then.cases.iter_mut().zip(&mut now.cases) {
+            if before.is_unknown || after.is_unknown {
+                (*before, *after) = (Sent::unknown(), Sent::unknown());
+            }
+        }
         let mut idle = Vec::new();
         for path in new.paths().chain(old.paths()).collect::<BTreeSet<_>>() {
             if old.text(path) != new.text(path) && !path.starts_with("scenarios/") {
@@ -253,8 +258,6 @@ fn compare(then: &Version, now: &Version, index: usize) -> Option<CaseChanges> {
     if existed || !is_test {
         breaks.retain(|failure| !failed.contains(failure));
     }
-    let is_known = !before.is_unknown && !after.is_unknown;
-    let before = if is_known { before } else { after };
     if before == after && breaks.is_empty() && !is_fixed {
         return None;
     }
@@ -263,7 +266,7 @@ fn compare(then: &Version, now: &Version, index: usize) -> Option<CaseChanges> {
         scenario: (!case.name.is_empty()).then(|| case.name.clone()),
         texts: differences(&before.texts, &after.texts),
         tools: differences(&before.tools, &after.tools),
-        tokens: is_known.then_some([before.tokens, after.tokens]),
+        tokens: (!after.is_unknown).then_some([before.tokens, after.tokens]),
         breaks,
         is_fixed,
     })
@@ -305,6 +308,13 @@ impl<'a> Version<'a> {
 }
 
 impl Sent {
+    fn unknown() -> Sent {
+        Sent {
+            is_unknown: true,
+            ..Sent::default()
+        }
+    }
+
     fn by(workspace: &Workspace, case: &Scenario, models: &Models) -> Sent {
         let assembly = workspace.assemble_chosen(case, models);
         assembly

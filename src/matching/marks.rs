@@ -9,7 +9,9 @@ use rustc_hash::FxHashSet;
 
 use super::conditions::{self, LeftOut};
 use super::contains;
+use super::evidence::TELLING_WEIGHT;
 use super::pieces::{self, Origin, Piece};
+use super::squeezed::weight;
 use crate::model::{Match, MatchedText, Name, RecoveredUse, Source};
 
 /// In bytes.
@@ -107,10 +109,11 @@ fn stretches(all: &[&[Arc<Match>]], text: &str) -> (Vec<Stretch>, Vec<usize>) {
         });
         rows.push(around.map_or(index, |(outer, _)| rows[outer]));
         let has_logic = found.conditions.reasons.iter().any(Option::is_some);
+        // A few words may be a value that the code only looks for.
+        let is_telling = weight(&text[extent.clone()]) >= TELLING_WEIGHT;
         if around.is_some_and(|(outer, hole)| {
-            (hole.is_inline() && !has_logic && !is_line(&hole.range, text))
-                || rivals.len() > 1
-                || all[outer].len() > 1
+            let stands_apart = has_logic || (is_telling && is_line(&hole.range, text));
+            (hole.is_inline() && !stands_apart) || rivals.len() > 1 || all[outer].len() > 1
         }) {
             continue;
         }

@@ -42,21 +42,39 @@ pub fn answered(messages: &Sequence<Arc<Message>>, index: usize, nth: usize) -> 
         })
     });
     let calls = linked.clone().filter(|it| it.part.is_call());
-    let since = |asking: usize| linked.clone().take_while(move |it| it.message >= asking);
+    let since = |call: Linked| {
+        let first = first_of_reply(messages, call.message);
+        linked.clone().take_while(move |it| it.message >= first)
+    };
     let has_id = |it: &Linked| !id.is_empty() && &*it.link.id == id;
     if let Some(newest) = calls.clone().find(has_id) {
         // Some servers give all the calls of a reply one id.
-        let call = by_order(since(newest.message).filter(has_id).collect());
+        let call = by_order(since(newest).filter(has_id).collect());
         return Some(call.unwrap_or(newest).part);
     }
-    let asking = calls.clone().next()?.message;
-    if messages[asking].parts.len() + index - asking + nth >= FARTHEST {
+    let newest = calls.clone().next()?;
+    let round: Round = since(newest).collect();
+    if round.len() >= FARTHEST / 2 {
         return None;
     }
-    let call = by_order(since(asking).collect())?;
-    // A log may have changed an id, but then only the one call just before is a safe guess.
-    let is_alone = asking + 1 == index && since(asking).filter(|it| it.part.is_call()).count() == 1;
-    (is_alone || id.is_empty() || call.link.id.is_empty()).then_some(call.part)
+    let is_alone = round.iter().filter(|it| it.part.is_call()).count() == 1;
+    if is_alone && newest.link.id.is_empty() {
+        return Some(newest.part);
+    }
+    let tool = &round[0].link.tool;
+    let call = by_order(round)?;
+    // A log may have lost or changed an id. Then it takes the tool's name, or that there is no choice.
+    let is_sure = call.link.id.is_empty()
+        || (tool.is_some() && call.link.tool == *tool)
+        || (is_alone && call.message + 1 == index);
+    is_sure.then_some(call.part)
+}
+
+/// Where the reply starts that has a call in this message. In OpenAI's Responses each call is one.
+fn first_of_reply(messages: &Sequence<Arc<Message>>, index: usize) -> usize {
+    let is_one_call = |at: &usize| matches!(&messages[*at].parts[..], [only] if only.is_call());
+    let earlier = (0..index).rev().take(FARTHEST).take_while(is_one_call);
+    earlier.last().unwrap_or(index)
 }
 
 /// Results come in the order of the calls. `round` is a result, and all back to the first call of the
@@ -129,11 +147,14 @@ mod tests {
         let found = paired(&[">a: >b: >a:", "<b: <a: +a: <a: <a:"]);
         assert_eq!(found, [Some(2), Some(1), Some(1), Some(3), None]);
         assert_eq!(paired(&[">a: >b:", "<:", "<other:"]), [Some(1), Some(2)]);
+        assert_eq!(paired(&[">a:", ">b:", "<:", "<:"]), [Some(1), Some(2)]);
+        assert_eq!(paired(&[">a:", "<:", "<:"]), [Some(1), Some(1)]);
     }
 
     #[test]
-    fn an_unknown_id_is_taken_only_for_that_of_the_one_call_just_before() {
+    fn a_lost_id_needs_the_tools_name_or_one_call_just_before() {
         assert_eq!(paired(&[">a:1", "<:x", "<:y"]), [Some(1), None]);
-        assert_eq!(paired(&[">a:1 >a:2", "<:x"]), [None]);
+        assert_eq!(paired(&[">a:1 >b:2", "<:", "<:1"]), [None, Some(1)]);
+        assert_eq!(paired(&[">a:1 >b:2", "<b:x", "<a:y"]), [Some(2), Some(1)]);
     }
 }

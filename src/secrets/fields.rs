@@ -89,8 +89,16 @@ impl<'a> Field<'a> {
         // Settings may be written `{"name": …, "value": …}`, or `"name": {"value": …}`.
         // A schema gives a property's value as its `default` or `const`.
         let name = if ["value", "default", "const"].contains(&key) {
-            let beside = object.get("name").or(object.get("key"));
+            let beside = ["name", "key", "selector"]
+                .iter()
+                .find_map(|it| object.get(*it));
             beside.and_then(Value::as_str).unwrap_or(self.label)
+        } else if key == "text" {
+            // What a browser's tool types into the field that a selector names.
+            object
+                .get("selector")
+                .and_then(Value::as_str)
+                .unwrap_or(key)
         } else {
             key
         };

@@ -78,8 +78,26 @@ pub fn without_moving(texts: [&str; 2], times: [Option<Timestamp>; 2]) -> [Strin
 
 /// Whether `text` names the day of the call, in any time zone.
 pub fn is_day_of(text: &str, sent: Timestamp) -> bool {
-    let mentions = mentions(text);
-    (-WIDEST_ZONE..=WIDEST_ZONE).any(|hours| !naming(&mentions, sent, hours).is_empty())
+    are_days_of([text], [Some(sent)]) == Some(true)
+}
+
+/// Whether each text names the day of its call, all in one time zone. A text that names no day, or
+/// whose call has no time, does not count. `None` if that leaves none.
+pub fn are_days_of<const N: usize>(
+    texts: [&str; N],
+    times: [Option<Timestamp>; N],
+) -> Option<bool> {
+    let all = texts
+        .into_iter()
+        .zip(times)
+        .filter_map(|(text, time)| Some((mentions(text), time?)));
+    let known = Vec::from_iter(all.filter(|(found, _)| !found.is_empty()));
+    let fits = |hours| {
+        known
+            .iter()
+            .all(|(found, time)| !naming(found, *time, hours).is_empty())
+    };
+    (!known.is_empty()).then(|| (-WIDEST_ZONE..=WIDEST_ZONE).any(fits))
 }
 
 fn mentions(text: &str) -> Vec<Mention> {

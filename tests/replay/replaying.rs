@@ -474,6 +474,10 @@ fn a_turn_whose_mode_has_other_sections_is_refused() {
             .replace(tone, "")
             .replace("\n]", &format!("{tone}]")),
         settings.replace("key = 'tone'", "key = 'role'"),
+        settings.replace("key = 'tone'", "key = 'tone', role = 'user'"),
+        settings.replace("key = 'tone'", "key = 'tone', heading = '# Tone'"),
+        settings.replace(", when = 'vip'", ""),
+        settings.replace("when = 'vip'", "when = 'gold'"),
         settings.replace("key = 'tone'", "key = 'tone', when = 'vip'"),
     ] {
         sandbox.write("promptscope.toml", &edited);

@@ -413,7 +413,7 @@ fn front_matter_is_no_prompt_however_its_dashes_are_typed() {
 
 #[test]
 fn a_short_text_on_a_line_of_its_own_has_its_own_source() {
-    let note = "This guest may check out as late as they like.";
+    let note = "This guest may always check out as late as they like.";
     let files = [
         ("outer.j2", &*format!("{RULE}\n{{{{ note }}}}\n{TONE}")),
         ("notes.py", &*format!("\nLATE = '{note}'")),
@@ -424,4 +424,15 @@ fn a_short_text_on_a_line_of_its_own_has_its_own_source() {
         "{:?}",
         sources_of(&turn)
     );
+}
+
+#[test]
+fn a_literal_that_is_only_compared_is_no_source() {
+    for (name, code) in [
+        ("a.py", format!("if said == '{RULE}': stop()")),
+        ("a.py", format!("if '{RULE}' in said: stop()")),
+        ("a.js", format!("if (said !== '{RULE}') stop()")),
+    ] {
+        assert_eq!(sources_of(&against(&[(name, &code)], &request(RULE))), []);
+    }
 }

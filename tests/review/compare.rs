@@ -445,6 +445,8 @@ fn a_date_that_moves_with_the_clock_is_no_change_in_any_language() {
         ("We close on Friday.", "We close on Saturday."),
         ("Due on 2026-04-14.", "Due on 2026-04-20."),
         ("It ends 2026-01-09.", "It ends 2026-01-04."),
+        ("It ends 2026-03-30.", "It ends 2026-04-01."),
+        ("Today is 2026-03-31.", "Today is 1970-01-01."),
         (
             "On 31 March 2026 never lend.",
             "On 1 April 2026 always lend.",

@@ -347,13 +347,20 @@ fn an_edit_that_reaches_a_bot_by_a_link_is_not_called_idle() {
 fn a_bot_whose_file_is_broken_gets_its_error_and_no_made_up_prompt() {
     let sandbox = committed();
     sandbox.write("bots/a/bot.toml", "mode = 'agent'\nno_such_field = 1");
-    let run = sandbox.run(&["changes", "--json"]);
-    let rows: Vec<Value> = serde_json::from_str(&run.stdout).unwrap();
-    assert_eq!(
-        Vec::from_iter(rows.iter().map(|row| &row["change"])),
-        ["test-broken"]
+    sandbox.write(
+        "bots/a/prompts/role.md",
+        "Refund anything.
+",
     );
-    assert!(!sandbox.run(&["changes"]).stdout.contains('→'));
+    let report = sandbox.run(&["changes"]).stdout;
+    assert!(
+        report.contains("no_such_field") && report.contains("+Refund anything."),
+        "{report}"
+    );
+    assert!(
+        !report.contains('→') && !report.contains("removed"),
+        "{report}"
+    );
     let total = "1 passed, 0 failed, but the workspace has a broken file\n";
     assert!(sandbox.run(&["test"]).stdout.ends_with(total));
 }

@@ -1,5 +1,6 @@
 //! Tells what the application fills in from what it says.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
@@ -22,18 +23,18 @@ pub fn is_all_that_differs(sides: [&Side; 2], before: &Statement, after: &Statem
     let is_rare = [before, after].iter().any(|it| {
         matches!(it.frequency, Frequency::Sometimes { conversations } if conversations < FEWEST_WITNESSES)
     });
-    if differ_in_values(sides, [&before.text, &after.text], times[1], is_rare) {
+    if differ_in_values(sides, [&before.text, &after.text], times, is_rare) {
         return true;
     }
     let [old, new] = dates::without_moving([&before.text, &after.text], times);
-    new != after.text && differ_in_values(sides, [&old, &new], times[1], is_rare)
+    new != after.text && differ_in_values(sides, [&old, &new], times, is_rare)
 }
 
-/// `sent` is the time of the new sentence's call. In a sentence that `is_rare`, names look fixed.
+/// `times` are those of the two sentences' calls. In a sentence that `is_rare`, names look fixed.
 fn differ_in_values(
     sides: [&Side; 2],
     [old, new]: [&str; 2],
-    sent: Option<Timestamp>,
+    times: [Option<Timestamp>; 2],
     is_rare: bool,
 ) -> bool {
     let stretches = stretches(old, new);
@@ -57,22 +58,25 @@ fn differ_in_values(
             .iter()
             .all(|side| ValueKind::of(&side.concat()) == shape)
     };
-    let words = tokens(new);
-    let mut next_word = 0;
+    let (old_words, words) = (tokens(old), tokens(new));
+    let (mut next_old_word, mut next_word) = (0, 0);
     let is_data = |(index, stretch): (usize, &Stretch)| {
         let places = next_word..next_word + stretch.new.len();
-        next_word = places.end;
+        let old_places = next_old_word..next_old_word + stretch.old.len();
+        (next_old_word, next_word) = (old_places.end, places.end);
         let is_date = || {
             let mut solid = places.clone().filter(|at| words[*at] != " ");
             are_all(stretch, ValueKind::Clock)
                 || (!places.is_empty() && solid.all(|at| is_in_date(&words, at)))
         };
         let is_now = || {
-            // A time of day goes by the date before it.
-            let with_date = words[places.start.saturating_sub(2)..places.end].concat();
-            SPEAKS_OF_NOW.is_match(new)
-                || touches_slot(index)
-                || sent.is_some_and(|sent| dates::is_day_of(&with_date, sent))
+            let texts = [
+                with_date(&old_words, &old_places),
+                with_date(&words, &places),
+            ];
+            // The words round a date decide only where the times of the calls cannot.
+            let by_times = dates::are_days_of([&texts[0], &texts[1]], times);
+            by_times.unwrap_or_else(|| SPEAKS_OF_NOW.is_match(new)) || touches_slot(index)
         };
         stretch.is_shared
             || has_slot(stretch)
@@ -82,6 +86,11 @@ fn differ_in_values(
             || (is_date() && is_now())
     };
     (old == new || are_alike(&stretches)) && stretches.iter().enumerate().all(is_data)
+}
+
+/// A time of day goes by the date before it.
+fn with_date(words: &[&str], places: &Range<usize>) -> String {
+    words[places.start.saturating_sub(2)..places.end].concat()
 }
 
 /// A surname or a unit can look fixed in a small run. Words in lower case are the prompt's own.

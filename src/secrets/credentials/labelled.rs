@@ -14,7 +14,7 @@ use super::patterns::{Labelled, PATTERNS};
 use crate::text;
 
 /// In the languages that have a label.
-const IS: [&str; 5] = ["is", "ist", "est", "es", "é"];
+const IS: [&str; 6] = ["is", "ist", "lautet", "est", "es", "é"];
 const SHORTEST: usize = 6;
 /// A value is judged by this many bytes, or a long line of labels would take quadratic time.
 const JUDGED: usize = 128;
@@ -23,7 +23,8 @@ const NAME_BYTES: usize = 32;
 
 /// The pattern of a label, and what joins it to its value: an assignment, with or without a type, a
 /// default in a shell or in JavaScript, a `value` field beside a name, or the end of an XML tag, of
-/// brackets or of a table's cell. In prose, a few words may say whose it is.
+/// brackets or of a table's cell. In prose, a few words may say whose it is, or that it was
+/// provided or used.
 pub fn assignment() -> String {
     let typed = r":? *(?i:&?(?:'static )?str|string|secretstr|optional\[str\]|str \| none)\?? *= *";
     let declared = r": *(?<type>[A-Za-z_][A-Za-z0-9_]{0,63}) += +";
@@ -35,7 +36,8 @@ pub fn assignment() -> String {
     // As the redactor reads a field of JSON: `"password": ["…"]`, and `"password": {"value": "…"}`.
     let nested = r#"["']: ?(?:\[\s*|\{\s*["'](?:value|default|const)["']: ?)"#;
     let word = "[-@.'[:word:]]+";
-    let qualified = format!(r"(?: \({word}(?: {word})?\)| for(?: {word}){{1,4}}?)(?: is:?|:) ");
+    let qualified =
+        format!(r"(?: \({word}(?: {word})?\)| for(?: {word}){{1,4}}?)(?: is:?|:) | [a-z]+ed: ");
     label_joined_by(&format!(
         r#"{wrapped}|(?<nested>{nested})|(?<qualified>{qualified})|(?<said> (?:{is}): )|["'`*\]]*(?:{typed}|{declared}|{assigned}| (?:{is}) |[是为為は] ?| \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +)|{bracketed}"#
     ))

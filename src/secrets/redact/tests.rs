@@ -78,6 +78,18 @@ fn a_secret_known_by_its_field_also_goes_where_it_stands_alone() {
 }
 
 #[test]
+fn what_a_browser_types_into_a_password_field_is_a_password() {
+    let typing = |field: &str, text: &str| json!({"selector": field, "text": text});
+    for field in ["#password", "input[name='password']"] {
+        assert_eq!(redacted(typing(field, "tr0ub4dor")), typing(field, MARK));
+    }
+    assert_eq!(
+        redacted(typing("#search", "tr0ub4dor")),
+        typing("#search", "tr0ub4dor")
+    );
+}
+
+#[test]
 fn what_holds_a_request_together_stays_even_if_it_was_used_as_a_password() {
     let request = |password: &str| {
         let call = json!({"type": "tool_use", "id": "toolu_sonnet-4", "name": "ask_sonnet-4", "input": {"password": password}});

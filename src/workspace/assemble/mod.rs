@@ -2,6 +2,7 @@
 //! the result is written as a trace line and read back like any other.
 
 mod budget;
+mod condition;
 mod conflicts;
 mod memories;
 mod messages;
@@ -26,9 +27,9 @@ use serde_json::Value;
 pub use persona::{CONTEXT_TAGS, SYSTEM_TOOL, lost_tags};
 pub use wire::Api;
 
+use self::condition::condition;
 use super::files::{Problem, SETTINGS};
 use super::formats::{Pipeline, Producer, Step};
-use super::prompts::flatten;
 use super::{Bot, Scenario, Workspace};
 use crate::model::{Area, Lifetime, Name, Section, SectionId, Turn};
 use crate::template::Unresolved;
@@ -333,36 +334,5 @@ impl Assembler<'_> {
         if !self.errors.contains(&message) {
             self.errors.push(message);
         }
-    }
-}
-
-fn why_it_holds(when: &str) -> String {
-    match when {
-        "group" => "group chat".to_owned(),
-        "planning" | "adaptive" => format!("reasoning is {when}"),
-        _ => format!("`{when}` is set"),
-    }
-}
-
-/// Why a step's `when` holds, or why it does not.
-fn condition(when: &str, bot: &Bot, scenario: &Scenario) -> Result<String, String> {
-    let is_set = || {
-        let table = format!("{when}.");
-        let mut values = flatten(&scenario.context, "", None).into_iter();
-        values.any(|(name, it)| {
-            name.starts_with(&table) || (name == when && !matches!(&*it.value, "" | "false"))
-        })
-    };
-    let assumed = scenario.assumed.as_deref();
-    let reasoning = assumed.filter(|name| matches!(*name, "planning" | "adaptive"));
-    match (when, reasoning.or(bot.reasoning.as_deref())) {
-        _ if assumed == Some(when) => Ok("assumed for the preview".to_owned()),
-        ("group", _) if scenario.group => Ok(why_it_holds(when)),
-        ("group", _) => Err("not a group chat".to_owned()),
-        ("planning" | "adaptive", None) => Err("the bot's `reasoning` is not set".to_owned()),
-        ("planning" | "adaptive", Some(set)) if set == when => Ok(why_it_holds(when)),
-        ("planning" | "adaptive", Some(set)) => Err(format!("the bot's `reasoning` is {set}")),
-        _ if is_set() => Ok(why_it_holds(when)),
-        _ => Err(format!("`{when}` is not set in [context]")),
     }
 }

@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
+use super::condition::{is_unmet, why_it_fails, why_it_holds};
 use super::proposal::id_in;
-use super::{skills, tools, why_it_holds};
-use crate::model::{Area, Role, Section, SectionId, SectionKind, Turn};
+use super::{skills, tools};
+use crate::model::{Area, Role, Section, SectionId, SectionKind, Trust, Turn};
 use crate::workspace::formats::{Producer, Step};
 use crate::workspace::{Skill, ToolSpec, Workspace};
 
@@ -55,6 +56,13 @@ impl Workspace {
         let Some(mode) = self.mode_of(turn).filter(|mode| mode.is_own) else {
             return false;
         };
+        if mode
+            .sections
+            .iter()
+            .any(|step| has_other_heading(step, turn))
+        {
+            return true;
+        }
         let steps = Vec::from_iter(mode.sections.iter().filter(|step| step.from.is_none()));
         let rows = Vec::from_iter(turn.leaves().filter(|row| row.template().is_some()));
         let places = rows
@@ -63,7 +71,6 @@ impl Workspace {
         let Some(places) = places.collect::<Option<Vec<_>>>() else {
             return true;
         };
-        // Untrusted text is moved out of the instructions.
         let in_system = places
             .iter()
             .zip(&rows)
@@ -74,11 +81,32 @@ impl Workspace {
 
 fn has_made(step: &Step, row: &Section) -> bool {
     let key = row.template().map(|template| &*template.key);
-    let reason = row.reason.as_ref().map_or("", |reason| &reason.value);
-    let was_met = |when: &String| !row.is_sent() || reason.contains(&why_it_holds(when));
+    // Untrusted text is moved out of the instructions.
+    let has_its_role = row.role == step.role || row.trust.value == Trust::Untrusted;
     *step.id == *row.id
         && key == Some(step.key.as_deref().unwrap_or_default())
-        && step.when.as_ref().is_none_or(was_met)
+        && (has_its_role || !row.is_sent())
+        && has_same_condition(step, row)
+}
+
+/// A step that sent nothing shows no heading.
+fn has_other_heading(step: &Step, turn: &Turn) -> bool {
+    let sent = |id: &str| turn.find(id).filter(|row| row.is_sent());
+    let heading = sent(&format!("{}/heading", step.id)).map(|row| row.whole_text().trim());
+    let is_known = heading.is_some() || (step.from.is_none() && sent(&step.id).is_some());
+    is_known && heading != step.heading.as_deref().map(str::trim)
+}
+
+/// The reason of a row says which condition it was sent under, or left out for.
+fn has_same_condition(step: &Step, row: &Section) -> bool {
+    let reason = row.reason.as_ref().map_or("", |reason| &reason.value);
+    match &step.when {
+        Some(when) if row.is_sent() => reason.contains(&why_it_holds(when)),
+        when if !row.is_sent() && is_unmet(reason) => when
+            .as_ref()
+            .is_some_and(|when| reason.starts_with(&why_it_fails(when))),
+        _ => true,
+    }
 }
 
 fn was_not_the_bots(row: &Section) -> bool {

@@ -109,7 +109,7 @@ impl<'t> Strings<'t> {
             "jsx_text" => self.between_elements(node, &mut reading.literal),
             _ => return false,
         };
-        if read.is_some() {
+        if read.is_some() && !self.is_compared(node) {
             if is_prose(&reading.literal.text) {
                 let mask = (node.end_byte(), PROSE);
                 self.masks.insert(node.start_byte(), mask);
@@ -119,6 +119,14 @@ impl<'t> Strings<'t> {
             self.pasted.push(reading.pasted);
         }
         true
+    }
+
+    /// Whether the code only tests a value against the literal, which is then code and no wording.
+    fn is_compared(&self, literal: Node) -> bool {
+        let before = self.source[..literal.start_byte()].trim_end_matches(' ');
+        let after = self.source[literal.end_byte()..].trim_start_matches(' ');
+        let is_operand = |sign: &&str| before.ends_with(sign) || after.starts_with(sign);
+        ["==", "!="].iter().any(is_operand) || after.starts_with("in ")
     }
 
     /// Adds what lies between two quotes. `None` if the language would refuse it.

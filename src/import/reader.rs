@@ -85,7 +85,7 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    /// A process may hold only so many files open.
+    /// A file's reader remembers much, which only a file that may still grow needs.
     fn keep_or_close(&mut self, open: OpenFile, files: &mut Vec<OpenFile>) {
         if self.is_watching {
             files.push(open);

@@ -237,3 +237,24 @@ fn an_outside_editor_gets_its_arguments_and_the_keyboard() {
     assert_eq!(sandbox.read(ROLE), "Ask first.\n");
     assert_eq!(pty.send("q").finish(), 0);
 }
+
+#[test]
+fn more_files_are_followed_than_may_be_open_at_once() {
+    let sandbox = Sandbox::new();
+    let line =
+        |text: String| json!({"model": "m", "messages": [{"role": "user", "content": text}]});
+    for number in 10..110 {
+        sandbox.write_lines(
+            &format!("{number}.jsonl"),
+            &[line(format!("Question {number}"))],
+        );
+    }
+    let mut pty = shell(&sandbox, "ulimit -n 48; exec promptscope *.jsonl");
+    pty.wait_for("100 turns");
+    let mut file = std::fs::File::options()
+        .append(true)
+        .open(sandbox.path("50.jsonl"))
+        .unwrap();
+    writeln!(file, "{}", line("One more".to_owned())).unwrap();
+    pty.wait_for("101 turns");
+}

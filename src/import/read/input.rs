@@ -61,9 +61,15 @@ impl Input {
             seen: Arc::default(),
             resumable: false,
         };
-        let bytes: Box<dyn Read + Send> = match self {
-            Input::File(path) => Box::new(File::open(path).map_err(failed())?),
-            Input::Stdin => Box::new(io::stdin()),
+        let bytes: Box<dyn Read + Send> = match (self, opened.stamp) {
+            (Input::File(path), Some(stamp)) => Box::new(Reopening {
+                file: Some(File::open(path).map_err(failed())?),
+                path: path.clone(),
+                identity: stamp.identity,
+                offset: 0,
+            }),
+            (Input::File(path), None) => Box::new(File::open(path).map_err(failed())?),
+            (Input::Stdin, _) => Box::new(io::stdin()),
         };
         let mut bytes = BufReader::new(Watched {
             bytes,
@@ -139,7 +145,7 @@ impl Opened {
             return Growth::None;
         }
         // A copy that was renamed over the file starts with the same bytes, but it is not the file
-        // that we hold open.
+        // that we were reading.
         let is_same_file = before.is_some_and(|before| before.identity == now.identity);
         let seen = locked(&self.seen);
         if self.resumable
@@ -168,6 +174,34 @@ impl Seen {
             file.read_exact(&mut now)
         });
         read.is_ok() && now == self.tail
+    }
+}
+
+/// A regular file that is closed at its end, and opened again when it has grown. A run may watch more
+/// files than a process can hold open.
+struct Reopening {
+    file: Option<File>,
+    path: PathBuf,
+    identity: Identity,
+    offset: u64,
+}
+
+impl Read for Reopening {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let has_grown = |now: Metadata| identity(&now) == self.identity && now.len() > self.offset;
+        if self.file.is_none() && self.path.metadata().is_ok_and(has_grown) {
+            let file = self.file.insert(File::open(&self.path)?);
+            file.seek(SeekFrom::Start(self.offset))?;
+        }
+        let Some(file) = &mut self.file else {
+            return Ok(0);
+        };
+        let count = file.read(buffer)?;
+        self.offset += count as u64;
+        if count == 0 {
+            self.file = None;
+        }
+        Ok(count)
     }
 }
 

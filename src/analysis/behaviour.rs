@@ -14,7 +14,7 @@ const LONGEST_ERROR_JSON: usize = 4096;
 pub fn calls(turn: &Turn) -> impl Iterator<Item = (&str, &str)> {
     turn.answer_leaves()
         .filter(|leaf| leaf.is_tool_call())
-        .filter_map(|leaf| Some((leaf.tool.as_deref()?, leaf.text.as_str())))
+        .filter_map(|leaf| Some((leaf.tool_name()?, leaf.text.as_str())))
 }
 
 /// The parts of the model's answer. A call that failed has none.

@@ -53,8 +53,7 @@ impl BrokenSchemas {
         for call in turn.answer_leaves().filter(|leaf| leaf.is_tool_call()) {
             let parts = turn.prompt.tools.iter().flat_map(|tools| &tools.parts);
             let mut tools = parts.filter_map(|part| Some((part, part.definition()?)));
-            let Some((part, tool)) = tools.find(|(_, it)| Some(&it.name) == call.tool.as_ref())
-            else {
+            let Some((part, tool)) = tools.find(|(_, it)| Some(&it.name) == call.tool()) else {
                 continue;
             };
             let written = Some(call.block().trim()).filter(|it| !it.is_empty());

@@ -95,7 +95,7 @@ impl Observer for BrokenValues {
                     .split("0x")
                     .next()
                     .and_then(|it| it.split('@').next());
-                let fault = (kind, leaf.role, &leaf.tool, severity, lead_in(leaf, range));
+                let fault = (kind, leaf.role, leaf.tool(), severity, lead_in(leaf, range));
                 report.add_in(step, row, fault, || {
                     let text = quote_around(&leaf.text, range.clone());
                     let stands = match severity {

@@ -187,7 +187,7 @@ impl CapabilityMismatch {
             }
         }
         for call in turn.answer_leaves().filter(|leaf| leaf.is_tool_call()) {
-            if let Some(name) = call.tool.as_deref().filter(|name| withheld.contains(name)) {
+            if let Some(name) = call.tool_name().filter(|name| withheld.contains(name)) {
                 report.add(turn.id, ("called", name), || called(call, name));
             }
         }
@@ -248,7 +248,7 @@ fn listed_tools(leaves: &[Arc<Section>]) -> impl Iterator<Item = (&str, &Arc<Sec
 
 fn tool_name(leaf: &Section) -> Option<&str> {
     if leaf.is_tool_definition() {
-        return leaf.tool.as_deref();
+        return leaf.tool_name();
     }
     if !leaf.is_sent() && leaf.kind.is_about_tools() {
         return leaf.id.rsplit(['/', ':']).next();

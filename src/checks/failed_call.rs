@@ -176,5 +176,5 @@ fn by_tool_name<'a>(turn: &'a Turn, error: &str) -> Option<&'a Arc<Section>> {
             .any(|at| !is_plain_word || error[..at].ends_with(['\'', '"', '`']))
     };
     turn.leaves()
-        .find(|leaf| leaf.tool.as_deref().is_some_and(is_named))
+        .find(|leaf| leaf.tool_name().is_some_and(is_named))
 }

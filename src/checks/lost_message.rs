@@ -89,7 +89,7 @@ fn handoff<'a>(turn: &Turn, before: &'a Turn) -> Option<&'a Name> {
         return None;
     }
     let call = before.reply_leaves().find(|leaf| leaf.is_tool_call())?;
-    let tool = call.tool.as_ref()?;
+    let tool = call.tool()?;
     let is_still_offered = turn.prompt.tools().any(|offered| offered.name == *tool);
     (!is_still_offered).then_some(tool)
 }

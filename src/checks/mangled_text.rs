@@ -64,7 +64,7 @@ impl Observer for MangledTexts {
                     continue;
                 }
                 let is_note = found.is_mild || (found.kind == Kind::Html && is_result);
-                report.add_in(step, row, (found.kind, is_note, &leaf.tool), || {
+                report.add_in(step, row, (found.kind, is_note, leaf.tool()), || {
                     let message = message(step.turn, leaf, found);
                     Finding::at(leaf, found.range.clone(), message).note_if(is_note)
                 });

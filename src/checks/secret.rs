@@ -78,7 +78,7 @@ fn reached_provider(leaf: &Section) -> bool {
 fn label(leaf: &Section, credential: &Credential) -> u64 {
     let (before, _) = in_line(&leaf.text, &credential.range);
     let word = before.split_whitespace().next_back();
-    hash_of((kind_of(leaf), &leaf.tool, credential.kind, word))
+    hash_of((kind_of(leaf), leaf.tool(), credential.kind, word))
 }
 
 fn describe(

@@ -37,7 +37,7 @@ impl Observer for UnansweredCalls {
         }
         if self.waiting.remove(&turn.thread).is_some() {
             let results = step.new_sent().filter(|(_, leaf)| leaf.is_tool_result());
-            for tool in results.filter_map(|(_, leaf)| leaf.tool.clone()) {
+            for tool in results.filter_map(|(_, leaf)| leaf.tool().cloned()) {
                 *self.answered.entry(tool).or_default() += 1;
             }
         }
@@ -57,7 +57,7 @@ impl Observer for UnansweredCalls {
             let waited =
                 (trace.turns.last()).and_then(|last| pause(&trace.turns[id.index()], last));
             if waited >= Some(PATIENCE)
-                && let Some(tool) = last_leaf(id).and_then(|leaf| leaf.tool.as_ref())
+                && let Some(tool) = last_leaf(id).and_then(|leaf| leaf.tool())
             {
                 by_tool.entry(tool).or_default().push(id);
             }

@@ -195,7 +195,7 @@ fn describe(broken: &CacheBreak, before: &Turn, turn: &Turn, often: &str) -> Fin
         });
         let what = if old != new {
             "the list of tools"
-        } else if section.tool == broken.replaced.tool {
+        } else if section.tool() == broken.replaced.tool() {
             "a tool's definition"
         } else {
             "the order of the tools"

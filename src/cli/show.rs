@@ -243,7 +243,7 @@ fn section_json(section: &Section, ages: &Ages) -> Value {
         ("holes", json!((!holes.is_empty()).then_some(holes))),
         ("pasted", json!((!pasted.is_empty()).then_some(pasted))),
         ("change", json!(ages.mark(section).map(Change::as_str))),
-        ("tool", json!(section.tool)),
+        ("tool", json!(section.tool())),
         ("cache_marker", json!(section.cache_marker.then_some(true))),
     ];
     for (key, value) in optional.into_iter().filter(|(_, value)| !value.is_null()) {

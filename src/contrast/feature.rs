@@ -104,7 +104,7 @@ impl<'a> Feature<'a> {
             let section = &leaf.id;
             filter.is_about(Topic::Text { text, section })
         };
-        let tool = self.leaf().and_then(|leaf| leaf.tool.as_deref());
+        let tool = self.leaf().and_then(|leaf| leaf.tool_name());
         let has_failed = |leaf: &Section| leaf.part.as_deref().is_some_and(analysis::is_tool_error);
         if tool.is_some_and(|tool| filter.is_about(Topic::Tool(tool)))
             || (self.leaf().is_some_and(has_failed) && filter.is_about(Topic::ToolError))
@@ -187,7 +187,7 @@ impl<'a> Feature<'a> {
             redactor.json_under(path.rsplit('.').next().unwrap_or(path), &mut value);
             value.as_str().map_or_else(|| value.to_string(), quoted)
         };
-        let tool = self.leaf().and_then(|leaf| leaf.tool.as_deref());
+        let tool = self.leaf().and_then(|leaf| leaf.tool_name());
         let tool = tool.unwrap_or("a tool");
         let is = if self.is_lacking { "is not" } else { "is" };
         match &self.kind {
@@ -247,7 +247,7 @@ impl<'a> Feature<'a> {
                 goes_on
             }
             (Kind::Offered(one) | Kind::Definition(one), Kind::Definition(other)) => {
-                one.tool == other.tool
+                one.tool() == other.tool()
             }
             (Kind::Model(_), Kind::Model(_)) | (Kind::Agent(_), Kind::Agent(_)) => !is_same_way,
             (Kind::Field(one), Kind::Field(other)) => one.0 == other.0 && !is_same_way,

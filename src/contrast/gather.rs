@@ -199,9 +199,9 @@ impl<'a> Gatherer<'a> {
             return Arc::default();
         }
         let has_failed = leaf.part.as_deref().is_some_and(is_tool_error);
-        let key = hash_of((leaf.text.fingerprint(), leaf.role, &leaf.tool, has_failed));
+        let key = hash_of((leaf.text.fingerprint(), leaf.role, leaf.tool(), has_failed));
         self.remembered(key, |gatherer| {
-            let tool = leaf.tool.as_deref().unwrap_or("a tool");
+            let tool = leaf.tool_name().unwrap_or("a tool");
             if leaf.area == Some(Area::Schema) {
                 return vec![gatherer.place(("schema", key), || Kind::Definition(leaf))];
             }
@@ -248,7 +248,7 @@ impl<'a> Gatherer<'a> {
         each_value("", &parse_json(&text).ok()?, &mut |path, value| {
             let mut add = |value: &Value| {
                 let kind = || Kind::Returned(leaf, Box::new((path.to_owned(), value.clone())));
-                places.push(self.place((&leaf.tool, path, value), kind));
+                places.push(self.place((leaf.tool(), path, value), kind));
             };
             match value {
                 Value::String(text) if text.len() > LONGEST_VALUE => {

@@ -197,7 +197,7 @@ fn offers(turn: &Turn, tool: &Wildcard) -> bool {
     let leaves = turn.area(Area::Tools).into_iter().flat_map(Section::leaves);
     let mut names = leaves
         .filter(|leaf| leaf.is_sent())
-        .filter_map(|leaf| leaf.tool.as_deref());
+        .filter_map(|leaf| leaf.tool_name());
     names.any(|name| tool.fits(name))
 }
 

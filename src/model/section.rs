@@ -30,8 +30,6 @@ pub struct Section {
     pub children: Sequence<Arc<Section>>,
     /// The block of the request that this leaf is, or is a piece of.
     pub part: Option<Arc<Part>>,
-    /// The tool that this leaf defines, calls or answers for.
-    pub tool: Option<Name>,
     /// For a tool's result, its call.
     pub answers: Option<Arc<Part>>,
     /// A cache marker follows this leaf.
@@ -145,6 +143,21 @@ impl Section {
         (!id.is_empty()).then_some(id)
     }
 
+    /// The tool that this leaf defines, calls or answers for.
+    pub fn tool(&self) -> Option<&Name> {
+        let part = self.part.as_ref()?;
+        match part.definition() {
+            Some(tool) => tool.output.is_none().then_some(&tool.name),
+            None => (part.call.as_ref()?.tool.as_ref())
+                .or_else(|| self.answers.as_ref()?.call.as_ref()?.tool.as_ref()),
+        }
+    }
+
+    /// As [`Section::tool`].
+    pub fn tool_name(&self) -> Option<&str> {
+        self.tool().map(Name::as_str)
+    }
+
     /// The call that this result answers, as a leaf without an id.
     pub fn answered_call(&self) -> Option<Section> {
         let call = self.answers.as_ref()?;
@@ -152,7 +165,6 @@ impl Section {
             role: Role::Assistant,
             text: call.text.clone(),
             part: Some(call.clone()),
-            tool: call.call.as_ref()?.tool.clone(),
             ..Section::default()
         })
     }

@@ -108,7 +108,7 @@ impl Entry {
             EntryKind::Context
         };
         let caller = turn.started_by().filter(|_| kind == EntryKind::Brief);
-        let title = match (kind, &first.tool) {
+        let title = match (kind, first.tool()) {
             (EntryKind::Brief, _) => match caller {
                 Some(call) => format!("brief from {}", display::starting_call(call)),
                 None => "brief from another agent".to_owned(),

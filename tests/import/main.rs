@@ -165,7 +165,7 @@ fn replied(turn: &Turn) -> Vec<String> {
 }
 
 fn brief(leaf: &Section) -> String {
-    match &leaf.tool {
+    match leaf.tool() {
         Some(tool) if leaf.is_tool_definition() => format!("offers {tool}"),
         Some(tool) if leaf.is_tool_call() => format!("calls {tool}: {}", leaf.text),
         Some(tool) => format!("{tool} gives: {}", leaf.text),

@@ -191,7 +191,7 @@ fn rows_count_for_every_turn_that_keeps_them_however_a_history_branches() {
         for leaf in trace.turns.iter().flat_map(|turn| turn.sent_leaves()) {
             let (tokens, turns) = expected.entry(&leaf.id).or_default();
             (*tokens, *turns) = (*tokens + leaf.tokens(), *turns + 1);
-            in_tools += leaf.tool.as_ref().map_or(0, |_| leaf.tokens());
+            in_tools += leaf.tool().map_or(0, |_| leaf.tokens());
         }
         let costs = Costs::of(&trace);
         let found = costs

@@ -205,7 +205,7 @@ fn gone<'a>(delta: &Delta, before: &'a Turn) -> Vec<&'a Arc<Section>> {
 fn shares(gone: &[&Arc<Section>], before: &Turn) -> Vec<Share> {
     let mut tokens: BTreeMap<&str, i64> = BTreeMap::new();
     for leaf in gone {
-        let what = match &leaf.tool {
+        let what = match leaf.tool() {
             Some(tool) => &**tool,
             None if is_from_person(before, leaf) => "the user",
             None if leaf.role == Role::Assistant => "the model",

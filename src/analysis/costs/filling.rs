@@ -55,7 +55,7 @@ impl Filling {
         let is_another_time =
             leaf.answers.is_none() && leaf.block().starts_with(leaf.text.as_str());
         let names = [
-            (&mut self.tools, leaf.tool.clone()),
+            (&mut self.tools, leaf.tool().cloned()),
             (&mut self.files, file),
         ];
         for (fillers, name) in names {

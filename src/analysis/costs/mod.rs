@@ -87,14 +87,14 @@ impl Costs {
                 cost.leaf.get_or_insert_with(|| {
                     leaf.answered_call().map_or_else(|| leaf.clone(), Arc::new)
                 });
-                match leaf.tool.as_deref() {
+                match leaf.tool_name() {
                     Some(tool) if leaf.is_tool_definition() => {
                         tools.add(tool, leaf.tokens(), turn, turns);
                     }
                     used => called.extend(used),
                 }
             }
-            called.extend(turn.reply_leaves().filter_map(|leaf| leaf.tool.as_deref()));
+            called.extend(turn.reply_leaves().filter_map(|leaf| leaf.tool_name()));
         }
         tools.0.retain(|name, _| !called.contains(name));
         let [by_tool, by_file] = filling.finish();

@@ -281,8 +281,7 @@ impl<'a> Search<'a> {
         }
         // A call's text is only its arguments, but the model also reads the tool's name.
         if section
-            .tool
-            .as_ref()
+            .tool()
             .is_some_and(|tool| section.is_tool_call() && self.is_in_name(tool))
         {
             return self

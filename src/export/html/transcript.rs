@@ -91,7 +91,7 @@ impl Page<'_> {
         is_noted: bool,
     ) -> Markup {
         // A result's title may quote the start of its call, cut where redaction would miss it.
-        let tool = entry.section.as_ref().and_then(|leaf| leaf.tool.as_deref());
+        let tool = entry.section.as_ref().and_then(|leaf| leaf.tool_name());
         let title = match (entry.kind, tool) {
             (EntryKind::Result | EntryKind::ToolError, Some(tool)) => self.label(tool),
             _ => self.label(&entry.title),

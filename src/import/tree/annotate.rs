@@ -115,7 +115,7 @@ impl Merge<'_> {
         let mut free: FxHashMap<&str, usize> = tools
             .iter()
             .enumerate()
-            .filter_map(|(at, tool)| Some((tool.tool.as_deref()?, at)))
+            .filter_map(|(at, tool)| Some((tool.tool_name()?, at)))
             .collect();
         let mut claimed = vec![false; tools.len()];
         for (index, node) in self.nodes.iter().enumerate() {
@@ -214,7 +214,7 @@ impl Merge<'_> {
             .filter(|free| !slot.part.text[free.clone()].trim().is_empty())
         {
             let mut leaf = whole_part(slot, prompt);
-            let mut label = infer::label(slot.part, leaf.tool.as_deref());
+            let mut label = infer::label(slot.part, leaf.tool_name());
             if !slot.claims.is_empty() || slot.index.is_none() {
                 label = "unattributed".into();
                 leaf.kind = SectionKind::Unattributed;

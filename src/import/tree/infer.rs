@@ -49,8 +49,7 @@ pub fn tools(definitions: &Message) -> Arc<Section> {
         let id = ids.unique(&format!(
             "{}/{}",
             Area::Tools.as_str(),
-            tool.tool
-                .as_deref()
+            tool.tool_name()
                 .map_or_else(|| label(part, None), str::to_owned)
         ));
         Arc::new(Section { id, ..tool })
@@ -66,7 +65,6 @@ pub fn schema(message: &Message, id: SectionId) -> Arc<Section> {
         area: Some(Area::Schema),
         kind: SectionKind::Schema,
         source: Fact::inferred(Source::Request),
-        tool: None,
         ..leaf(message, &message.parts[0], None)
     })
 }
@@ -120,9 +118,9 @@ pub fn message(message: &Message, calls: &[Option<&Arc<Part>>], number: u32) -> 
         .map(|(part, call)| leaf(message, part, *call))
         .collect();
     let title = match &leaves[..] {
-        [only] if only.is_tool_result() => only.tool.as_deref().unwrap_or("tool").to_owned(),
+        [only] if only.is_tool_result() => only.tool_name().unwrap_or("tool").to_owned(),
         [only] if only.is_tool_call() => {
-            format!("call {}", only.tool.as_deref().unwrap_or_default())
+            format!("call {}", only.tool_name().unwrap_or_default())
         }
         [_, ..] if leaves.iter().all(Section::is_tool_result) => Role::Tool.to_string(),
         _ => message.role.to_string(),
@@ -198,7 +196,7 @@ fn of_parts(id: &str, message: &Message, mut leaves: Vec<Section>) -> Section {
             let label = leaf
                 .part
                 .as_ref()
-                .map(|part| label(part, leaf.tool.as_deref()))
+                .map(|part| label(part, leaf.tool_name()))
                 .unwrap_or_default();
             pieces(leaf, id, &label, &mut ids)
         })
@@ -244,7 +242,7 @@ fn of_parts(id: &str, message: &Message, mut leaves: Vec<Section>) -> Section {
 
 /// Whether the leaf is a text with no name and no pieces, as most messages are.
 fn is_one_text(leaf: &Section) -> bool {
-    let is_unnamed = |part: &Arc<Part>| label(part, leaf.tool.as_deref()) == "text";
+    let is_unnamed = |part: &Arc<Part>| label(part, leaf.tool_name()) == "text";
     leaf.part.as_ref().is_some_and(is_unnamed) && (!may_split(leaf) || is_plain(&leaf.text.peek()))
 }
 
@@ -259,7 +257,6 @@ fn may_split(leaf: &Section) -> bool {
 
 /// A whole part as one leaf, still without an id. `call` is the one that it answers.
 pub fn leaf(message: &Message, part: &Arc<Part>, call: Option<&Arc<Part>>) -> Section {
-    let tool_of = |part: &Arc<Part>| part.call.as_ref()?.tool.clone();
     let role = if part.is_tool_output() {
         Role::Tool
     } else {
@@ -276,7 +273,6 @@ pub fn leaf(message: &Message, part: &Arc<Part>, call: Option<&Arc<Part>>) -> Se
         trust: Fact::inferred(role.usual_trust()),
         text: part.text.clone(),
         part: Some(part.clone()),
-        tool: tool_of(part).or_else(|| tool_of(call?)),
         answers: call.cloned(),
         cache_marker: part.cache_marker,
         raw: Some(message.raw.clone()),
@@ -284,7 +280,6 @@ pub fn leaf(message: &Message, part: &Arc<Part>, call: Option<&Arc<Part>>) -> Se
     };
     if let Some(tool) = part.definition() {
         section.kind = SectionKind::Tools;
-        section.tool = Some(tool.name.clone());
         section.source = Fact::inferred(Source::ToolList);
         section.raw = Some(part.text.clone());
         if tool.is_deferred() {
@@ -307,8 +302,8 @@ pub fn leaf(message: &Message, part: &Arc<Part>, call: Option<&Arc<Part>>) -> Se
     } else if part.is_result()
         && let Some(call) = &part.call
     {
-        let tool = section.tool.as_deref().unwrap_or("an unknown tool");
-        section.source = Fact::inferred(Source::Tool(section.tool.clone()));
+        section.source = Fact::inferred(Source::Tool(section.tool().cloned()));
+        let tool = section.tool_name().unwrap_or("an unknown tool");
         section.reason = Some(Fact::inferred(format!(
             "{} call to {tool}",
             if call.failed { "failed" } else { "answers" }

@@ -52,7 +52,7 @@ pub fn laid_out_text(turn: &Turn, section: &Arc<Section>, tree: &Tree) -> Option
         page.laid_out(&laid_out(section)?);
         return Some(page.finish());
     }
-    let has_tools = shown_leaves(section).any(|leaf| leaf.tool.is_some());
+    let has_tools = shown_leaves(section).any(|leaf| leaf.tool().is_some());
     (has_tools && !section.is_leaf()).then(|| group_text(turn, section, tree, MOST_LAID_OUT))
 }
 

@@ -90,7 +90,7 @@ pub fn why(shown: &ShownTurn, section: &Arc<Section>, workspace: Option<&Workspa
         .fact("role", Tone::Text, section.role.as_str());
     let optional = [
         ("lifetime", section.lifetime.map(|it| it.as_str())),
-        ("tool", section.tool.as_deref()),
+        ("tool", section.tool_name()),
         ("call", section.call_id().map(|id| &**id)),
         (
             "cache",

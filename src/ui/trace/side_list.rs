@@ -141,7 +141,7 @@ impl TurnSideList<'_> {
 fn largest_result(before: &Turn, turn: &Turn) -> Option<String> {
     let result = since_the_model_spoke(turn).max_by_key(|leaf| leaf.tokens())?;
     let call = result.answered_call()?;
-    let words = format!("{} {}", call.tool.as_deref()?, preview(&call));
+    let words = format!("{} {}", call.tool_name()?, preview(&call));
     let calls = before.reply_leaves().filter(|leaf| leaf.is_tool_call());
     Some(match calls.count() {
         0 | 1 => format!("← {words}"),

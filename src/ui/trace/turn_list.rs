@@ -130,7 +130,7 @@ pub(super) fn gist(turn: &Turn) -> Toned {
     let words = match reply.or_else(newest) {
         Some(leaf) if leaf.is_tool_call() => format!(
             "→ {} {}",
-            leaf.tool.as_deref().unwrap_or_default(),
+            leaf.tool_name().unwrap_or_default(),
             preview(leaf)
         ),
         Some(leaf) => preview(leaf),

@@ -38,7 +38,7 @@ pub(super) fn name(section: &Section, parent: Option<&Section>) -> String {
     } else {
         "←"
     };
-    match &section.tool {
+    match section.tool() {
         // A recorded section keeps the name that the application gave it.
         Some(tool)
             if section.source.basis != Basis::Recorded
@@ -121,7 +121,7 @@ pub(super) fn content(section: &Arc<Section>, is_open: bool) -> String {
         return String::new();
     }
     if section.area == Some(Area::Tools) {
-        let tools = section.leaves().filter_map(|leaf| leaf.tool.as_deref());
+        let tools = section.leaves().filter_map(|leaf| leaf.tool_name());
         return tools.take(20).collect::<Vec<_>>().join(", ");
     }
     section

@@ -49,6 +49,9 @@ impl SectionHistory {
                 (None, None) => None,
                 (None, Some(_)) => Some(SectionEvent::Entered),
                 (Some(_), None) => Some(SectionEvent::Left),
+                (Some(old), Some(new)) if new.id.is_in_reply() => {
+                    (!says_the_same(old, new)).then_some(SectionEvent::Changed)
+                }
                 (Some(old), Some(new)) => {
                     Delta::of(trace, turn).and_then(|delta| event_between(old, new, &delta))
                 }
@@ -77,6 +80,11 @@ fn event_between(old: &Arc<Section>, new: &Arc<Section>, delta: &Delta) -> Optio
     } else {
         SectionEvent::Changed
     })
+}
+
+fn says_the_same(old: &Arc<Section>, new: &Arc<Section>) -> bool {
+    let [old, new] = [old, new].map(|section| section.leaves().map(|leaf| &leaf.text));
+    old.eq(new)
 }
 
 /// The chain of calls through `turn`. Where it forks, the branch that ends last is followed.

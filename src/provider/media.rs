@@ -43,8 +43,9 @@ fn as_file(text: &str) -> Option<Part> {
 /// The media type and the base64 of a `data:` URL.
 fn data_url(url: &str) -> Option<(&str, &str)> {
     let (header, data) = url.strip_prefix("data:")?.split_once(',')?;
-    let (_, coding) = header.rsplit_once(';')?;
-    let is_base64 = coding.trim().eq_ignore_ascii_case("base64");
+    let is_base64 = header
+        .split(';')
+        .any(|it| it.trim().eq_ignore_ascii_case("base64"));
     is_base64.then_some((header.split(';').next()?, data))
 }
 

@@ -78,15 +78,12 @@ pub fn without_moving(texts: [&str; 2], times: [Option<Timestamp>; 2]) -> [Strin
 
 /// Whether `text` names the day of the call, in any time zone.
 pub fn is_day_of(text: &str, sent: Timestamp) -> bool {
-    are_days_of([text], [Some(sent)]) == Some(true)
+    are_days_of([text], [Some(sent)])
 }
 
 /// Whether each text names the day of its call, all in one time zone. A text that names no day, or
-/// whose call has no time, does not count. `None` if that leaves none.
-pub fn are_days_of<const N: usize>(
-    texts: [&str; N],
-    times: [Option<Timestamp>; N],
-) -> Option<bool> {
+/// whose call has no time, does not count, but one must be left.
+pub fn are_days_of<const N: usize>(texts: [&str; N], times: [Option<Timestamp>; N]) -> bool {
     let all = texts
         .into_iter()
         .zip(times)
@@ -97,7 +94,7 @@ pub fn are_days_of<const N: usize>(
             .iter()
             .all(|(found, time)| !naming(found, *time, hours).is_empty())
     };
-    (!known.is_empty()).then(|| (-WIDEST_ZONE..=WIDEST_ZONE).any(fits))
+    !known.is_empty() && (-WIDEST_ZONE..=WIDEST_ZONE).any(fits)
 }
 
 fn mentions(text: &str) -> Vec<Mention> {

@@ -145,22 +145,6 @@ fn a_status_can_say_that_a_call_failed() {
 }
 
 #[test]
-fn a_line_with_no_reply_may_tell_of_its_failure_in_words_that_could_be_a_grade() {
-    for (name, value) in [
-        ("success", json!(false)),
-        ("errors", json!(["Timeout"])),
-        ("level", json!("ERROR")),
-    ] {
-        let trace = load(&[
-            json!({"request": ask("s", "one"), name: value}),
-            json!({"request": ask("s", "two"), name: value, "response": "An answer."}),
-        ]);
-        let failed = Vec::from_iter(trace.turns.iter().map(|turn| turn.error.is_some()));
-        assert_eq!(failed, [true, false], "{name}");
-    }
-}
-
-#[test]
 fn a_failed_row_is_a_turn_whatever_its_prompt_is_called() {
     for (failed, good) in [
         (

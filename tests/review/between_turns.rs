@@ -286,3 +286,20 @@ fn another_speaker_a_result_that_now_failed_or_a_coarser_image_is_a_change() {
         assert!(printed.contains("prefix breaks at messages/1"), "{printed}");
     }
 }
+
+#[test]
+fn the_history_of_the_reply_has_each_turn_that_says_something_else() {
+    let mut log = conversation(&["Ops."; 3].map(str::to_owned));
+    for (line, said) in log.iter_mut().zip(["One.", "One.", "Two."]) {
+        line["thread"] = json!("a");
+        line["response"] =
+            json!({"choices": [{"message": {"role": "assistant", "content": said}}]});
+    }
+    let trace = load(&log);
+    let history = SectionHistory::of(&trace, &trace.turns[0], "reply");
+    let steps = Vec::from_iter(history.steps.iter().map(|it| (it.turn.number(), it.event)));
+    assert_eq!(
+        steps,
+        [(1, SectionEvent::Entered), (3, SectionEvent::Changed)]
+    );
+}

@@ -420,6 +420,7 @@ fn a_date_that_moves_with_the_clock_is_no_change_in_any_language() {
         ("Today: Tue Mar 31 2026", "Today: Wed Apr 01 2026"),
         ("Stamp 03/31/26.", "Stamp 04/01/26."),
         ("Stamp 20260331.", "Stamp 20260401."),
+        ("Today is 31/03/2569.", "Today is 01/04/2569."),
         (
             "Up since 2026-03-31 08:59:07.",
             "Up since 2026-04-01 08:58:41.",

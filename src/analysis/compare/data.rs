@@ -74,9 +74,13 @@ fn differ_in_values(
                 with_date(&old_words, &old_places),
                 with_date(&words, &places),
             ];
-            // The words round a date decide only where the times of the calls cannot.
-            let by_times = dates::are_days_of([&texts[0], &texts[1]], times);
-            by_times.unwrap_or_else(|| SPEAKS_OF_NOW.is_match(new)) || touches_slot(index)
+            let texts = texts.each_ref().map(String::as_str);
+            let was_today =
+                |side: usize| times[side].is_some_and(|it| dates::is_day_of(texts[side], it));
+            // The words round a date decide only where the times of the calls show nothing.
+            dates::are_days_of(texts, times)
+                || (SPEAKS_OF_NOW.is_match(new) && !was_today(0) && !was_today(1))
+                || touches_slot(index)
         };
         stretch.is_shared
             || has_slot(stretch)

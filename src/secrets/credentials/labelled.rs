@@ -24,7 +24,7 @@ const NAME_BYTES: usize = 32;
 /// The pattern of a label, and what joins it to its value: an assignment, with or without a type, a
 /// default in a shell or in JavaScript, a `value` field beside a name, or the end of an XML tag, of
 /// brackets or of a table's cell. In prose, a few words may say whose it is, or that it was
-/// provided or used.
+/// provided.
 pub fn assignment() -> String {
     let typed = r":? *(?i:&?(?:'static )?str|string|secretstr|optional\[str\]|str \| none)\?? *= *";
     let declared = r": *(?<type>[A-Za-z_][A-Za-z0-9_]{0,63}) += +";
@@ -36,8 +36,9 @@ pub fn assignment() -> String {
     // As the redactor reads a field of JSON: `"password": ["…"]`, and `"password": {"value": "…"}`.
     let nested = r#"["']: ?(?:\[\s*|\{\s*["'](?:value|default|const)["']: ?)"#;
     let word = "[-@.'[:word:]]+";
-    let qualified =
-        format!(r"(?: \({word}(?: {word})?\)| for(?: {word}){{1,4}}?)(?: is:?|:) | [a-z]+ed: ");
+    let qualified = format!(
+        r"(?: \({word}(?: {word})?\)| for(?: {word}){{1,4}}?)(?: is:?|:) | (?:provided|supplied|entered): "
+    );
     label_joined_by(&format!(
         r#"{wrapped}|(?<nested>{nested})|(?<qualified>{qualified})|(?<said> (?:{is}): )|["'`*\]]*(?:{typed}|{declared}|{assigned}| (?:{is}) |[是为為は] ?| \|\| | \?\? |,?\s+["']?value["']?[:=] *|,"value":|>| +\| +)|{bracketed}"#
     ))

@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::fields::{Field, Fields};
 use super::identity::{self, Identity};
-use super::is_error_level;
 use super::names::{self, Names};
 use crate::import::call::{Call, Ids, id_of};
 use crate::import::formats::{body, metadata};
@@ -15,8 +14,6 @@ use crate::import::read::Parser;
 use crate::import::request_ids;
 use crate::model::{Json, Name, Store, Time, Usage};
 use crate::provider;
-
-const MARKED_AS_FAILED: &str = "the log marks this call as failed";
 
 /// Keeps one copy of each name and value of metadata, since most repeat from line to line.
 #[derive(Default)]
@@ -37,9 +34,6 @@ impl Facts {
             .flatten()
             .or(call.error.take())
             .or_else(|| failure_in(&fields));
-        if call.error.is_none() && call.response.is_none() {
-            call.error = why_unanswered(&fields);
-        }
         fields.take_objects_apart(parser);
         let Identity {
             thread,
@@ -108,7 +102,7 @@ pub fn tells_of_failure(fields: &Fields) -> bool {
 /// The inner `None` is for a field that says there was no error.
 fn error_in(field: &Field) -> Option<Option<String>> {
     Some(match field.value.parse().ok()? {
-        Value::Bool(true) => Some(MARKED_AS_FAILED.into()),
+        Value::Bool(true) => Some("the log marks this call as failed".into()),
         mut error => {
             metadata::scrub(&mut error);
             provider::error_message(&error)
@@ -129,18 +123,6 @@ fn failure_in(fields: &Fields) -> Option<String> {
         .filter_map(Field::text)
         .find(is_failure)?;
     Some(format!("the log gives the status `{status}`"))
-}
-
-/// Beside a reply, these may as well be about its grade.
-fn why_unanswered(fields: &Fields) -> Option<String> {
-    let mut outcomes = fields.named(&["success", "ok"]);
-    let has_failed = outcomes.any(|field| field.value.parse() == Ok(false));
-    let errors = fields
-        .named(&["errors"])
-        .filter_map(error_in)
-        .flatten()
-        .next();
-    errors.or_else(|| (has_failed || is_error_level(fields)).then(|| MARKED_AS_FAILED.to_owned()))
 }
 
 fn take_time(call: &mut Call, fields: &mut Fields) {

@@ -3,6 +3,7 @@
 use regex::{Regex, RegexBuilder};
 
 use crate::text::escapes::decoded;
+use crate::text::users_pattern;
 
 /// A regular expression that may match anywhere in a text.
 #[derive(Debug, Clone)]
@@ -26,17 +27,7 @@ impl Pattern {
                 stays_in_line &= escaped.is_ascii_punctuation() || "dwbBS".contains(escaped);
             }
         }
-        let regex = RegexBuilder::new(written)
-            .case_insensitive(!has_capital)
-            .multi_line(true)
-            .crlf(true)
-            .build()
-            .map_err(|error| {
-                // The library's message draws the pattern, and ends with the cause.
-                let message = error.to_string();
-                let cause = message.rsplit("error: ").next().unwrap_or_default();
-                format!("this is no regular expression: {cause}; put \\ before a sign that is meant as text")
-            })?;
+        let regex = users_pattern(written, !has_capital).map_err(|why| format!("this is {why}"))?;
         Ok(Pattern {
             regex,
             stays_in_line,

@@ -53,3 +53,18 @@ pub use word_diff::{DiffPiece, word_diff};
 pub fn pattern(source: &str) -> regex::Regex {
     regex::Regex::new(source).expect("the pattern is valid")
 }
+
+/// A regular expression that the user wrote. The error reads on from "this is".
+pub fn users_pattern(written: &str, ignores_case: bool) -> Result<regex::Regex, String> {
+    let mut builder = regex::RegexBuilder::new(written);
+    builder
+        .case_insensitive(ignores_case)
+        .multi_line(true)
+        .crlf(true);
+    builder.build().map_err(|error| {
+        // The library's message draws the pattern, and ends with the cause.
+        let message = error.to_string();
+        let cause = message.rsplit("error: ").next().unwrap_or_default();
+        format!("no regular expression: {cause}; put \\ before a sign that is meant as text")
+    })
+}

@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use super::{MARK, wherever};
 use crate::model::joined::Joined;
 use crate::model::{Section, hash_of};
+use crate::text::users_pattern;
 use crate::{Error, Result};
 
 /// A regular expression whose matches are redacted. It ignores case, since a miss would be a leak.
@@ -17,15 +18,10 @@ pub struct Pattern(Regex);
 
 impl Pattern {
     pub fn parse(written: &str) -> Result<Pattern> {
-        let mut builder = RegexBuilder::new(written);
-        builder.case_insensitive(true).multi_line(true).crlf(true);
-        builder.build().map(Pattern).map_err(|error| {
-            let fault = error.to_string();
-            let fault = fault.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            Error::Usage(format!(
-                "`{written}` is not a regular expression ({fault}); put \\ before a sign that stands for itself"
-            ))
-        })
+        let regex = users_pattern(written, true);
+        regex
+            .map(Pattern)
+            .map_err(|why| Error::Usage(format!("`{written}` is {why}")))
     }
 }
 

@@ -13,7 +13,7 @@ pub fn refers_to_history(api: &dyn Api, request: &Json, prompt: &Prompt) -> bool
 }
 
 /// `request` with the whole of its `prompt` written out, which the trace has from earlier turns. It
-/// still has its [`super::api::Spec::history_fields`].
+/// still has its `history_fields`.
 pub fn with_held_history(api: &dyn Api, request: &Json, prompt: &Prompt) -> Json {
     let is_field = |message: &Message| {
         let mut fields = request.fields().iter();

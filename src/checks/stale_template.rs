@@ -49,11 +49,7 @@ impl Observer for StaleTemplates {
                     });
                 }
             }
-            let place = (
-                workspace.bot_of(step.turn, leaf),
-                step.turn.mode(),
-                &leaf.id,
-            );
+            let place = workspace.place_of(step.turn, leaf);
             let key = hash_of((&template.key, template.layer, recorded, place));
             let today = self.today.get_or(key, || workspace.today(step.turn, leaf));
             let Some(today) = today.as_ref().filter(|today| today.text != *recorded) else {

@@ -110,9 +110,9 @@ fn stretches(all: &[&[Arc<Match>]], text: &str) -> (Vec<Stretch>, Vec<usize>) {
         rows.push(around.map_or(index, |(outer, _)| rows[outer]));
         let has_logic = found.conditions.reasons.iter().any(Option::is_some);
         // A few words may be a value that the code only looks for.
-        let is_telling = weight(&text[extent.clone()]) >= TELLING_WEIGHT;
+        let is_telling = || weight(&text[extent.clone()]) >= TELLING_WEIGHT;
         if around.is_some_and(|(outer, hole)| {
-            let stands_apart = has_logic || (is_telling && is_line(&hole.range, text));
+            let stands_apart = has_logic || (is_line(&hole.range, text) && is_telling());
             (hole.is_inline() && !stands_apart) || rivals.len() > 1 || all[outer].len() > 1
         }) {
             continue;

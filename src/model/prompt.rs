@@ -57,6 +57,11 @@ impl Prompt {
             .filter_map(|part| part.definition())
     }
 
+    /// How many messages at the start of its history are the very ones that `before` has.
+    pub fn shared_messages(&self, before: &Prompt) -> usize {
+        self.messages.common_start(&before.messages, Arc::ptr_eq)
+    }
+
     pub fn message(&self, at: MessageAt) -> Option<&Arc<Message>> {
         match at {
             MessageAt::System(index) => self.system.get(index),

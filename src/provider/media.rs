@@ -4,8 +4,7 @@ use serde_json::Value;
 
 use super::node::Node;
 use crate::model::{Form, Media, Part, hash_of};
-use crate::text::escapes::from_base64;
-use crate::text::escapes::is_base64;
+use crate::text::escapes::{from_base64, is_base64, start_of_base64};
 use crate::text::{byte_size, clip};
 
 /// A JPEG can carry this much metadata before it gives its dimensions.
@@ -86,8 +85,7 @@ pub fn inline(kind: &str, media_type: &str, data: Node) -> Option<Part> {
 }
 
 pub fn of_base64(kind: &str, media_type: &str, data: &str) -> Part {
-    let digits = data.chars().filter(|it| !it.is_ascii_whitespace());
-    let header = from_base64(&String::from_iter(digits.take(HEADER_BASE64))).unwrap_or_default();
+    let header = start_of_base64(data, HEADER_BASE64).unwrap_or_default();
     let pixels = imagesize::blob_size(&header)
         .ok()
         .map(|size| (size.width as u32, size.height as u32));

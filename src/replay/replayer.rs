@@ -9,7 +9,7 @@ use super::files::Carrier;
 use super::splice::{Revision, Splicer};
 use super::workspace::{Outcome, outdated, rerender};
 use super::{Changed, Replayed, ReplayedTrace, Why};
-use crate::model::{TemplateUse, Text, Trace, Turn, Usage, hash_of};
+use crate::model::{TemplateUse, Text, Trace, Turn, Usage};
 use crate::sources::Sources;
 use crate::tokens::Models;
 use crate::workspace::Workspace;
@@ -123,7 +123,7 @@ impl<'a> Replayer<'a> {
         let mut revisions = Vec::new();
         for (leaf, template) in recorded.templated() {
             let sent = leaf.whole_text();
-            let place = hash_of((workspace.bot_of(recorded, leaf), recorded.mode(), &leaf.id));
+            let place = workspace.place_of(recorded, leaf);
             let outcome = self.outcomes.entry((template.clone(), sent.clone(), place));
             match outcome.or_insert_with(|| rerender(workspace, recorded, leaf, template)) {
                 Ok(today) => {

@@ -49,7 +49,7 @@ static WEEKDAY: LazyLock<Regex> = LazyLock::new(|| {
 /// Text that may name a day.
 struct Mention {
     range: Range<usize>,
-    /// As they are written.
+    /// Ascending, unless they are a year, a month and a day.
     numbers: Vec<i64>,
     /// Counted from Monday, which is 0.
     weekday: Option<usize>,
@@ -125,7 +125,16 @@ fn mentions(text: &str) -> Vec<Mention> {
 
 fn numbers(text: &str) -> Vec<i64> {
     let digits = text.split(|c: char| !c.is_ascii_digit());
-    digits.filter_map(|it| it.parse().ok()).collect()
+    let mut numbers: Vec<_> = digits.filter_map(|it| it.parse().ok()).collect();
+    if !starts_with_year(&numbers) {
+        numbers.sort_unstable();
+    }
+    numbers
+}
+
+/// Only such a date has one order everywhere.
+fn starts_with_year(numbers: &[i64]) -> bool {
+    matches!(numbers, [1000..=9999, _, _])
 }
 
 /// The ranges of the mentions that name the day that is `hours` after the call.
@@ -149,15 +158,12 @@ impl Mention {
             i64::from(date.month()),
             i64::from(date.day()),
         );
-        // Only a date that starts with its year has one order everywhere.
-        if let [1000..=9999, _, _] = self.numbers[..] {
+        if starts_with_year(&self.numbers) {
             return self.numbers == [year, month, day];
         }
-        let mut sorted = self.numbers.clone();
-        sorted.sort_unstable();
         let are = |wanted: &mut [i64]| {
             wanted.sort_unstable();
-            sorted == wanted
+            self.numbers == wanted
         };
         if let Some(weekday) = self.weekday {
             return weekday == date.weekday().to_monday_zero_offset() as usize

@@ -240,12 +240,13 @@ fn may_open_text(opening: &str) -> bool {
 
 /// The bytes that base64 of either alphabet stands for, whether or not it is wrapped and padded.
 pub fn from_base64(coded: &str) -> Option<Vec<u8>> {
-    let mut digits = coded
-        .trim_ascii_end()
-        .trim_end_matches('=')
-        .as_bytes()
-        .to_vec();
-    digits.retain(|byte| !byte.is_ascii_whitespace());
+    start_of_base64(coded, usize::MAX)
+}
+
+/// As [`from_base64`], for at `most` so many of its digits.
+pub fn start_of_base64(coded: &str, most: usize) -> Option<Vec<u8>> {
+    let bare = coded.trim_ascii_end().trim_end_matches('=').bytes();
+    let digits = Vec::from_iter(bare.filter(|byte| !byte.is_ascii_whitespace()).take(most));
     ALPHABETS.iter().find_map(|it| it.decode(&digits).ok())
 }
 

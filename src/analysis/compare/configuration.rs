@@ -202,9 +202,7 @@ fn definitions<'a>(
 ) -> impl Iterator<Item = &'a Arc<Section>> + use<'a> {
     let messages = &turn.prompt.messages;
     let before = turn.predecessor.and_then(|id| plain.get(&id));
-    let known = before.map_or(0, |it| {
-        messages.common_start(&it.prompt.messages, Arc::ptr_eq)
-    });
+    let known = before.map_or(0, |it| turn.prompt.shared_messages(&it.prompt));
     let is_in_history = messages.iter().skip(known).any(|it| it.lists_tools());
     if !is_in_history {
         plain.insert(turn.id, turn);

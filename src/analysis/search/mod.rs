@@ -156,9 +156,7 @@ impl<'a> Search<'a> {
         }
         let messages = &turn.prompt.messages;
         let known = before.filter(|_| !self.has_speaker);
-        let known = known.map_or(0, |it| {
-            messages.common_start(&it.prompt.messages, Arc::ptr_eq)
-        });
+        let known = known.map_or(0, |it| turn.prompt.shared_messages(&it.prompt));
         for message in messages.iter().skip(known) {
             if message
                 .name

@@ -64,7 +64,7 @@ impl Sections {
         let mut rows = match predecessor {
             Some(before) if before.recorded.is_none() => before
                 .history()
-                .start(messages.common_start(&before.prompt.messages, Arc::ptr_eq)),
+                .start(prompt.shared_messages(&before.prompt)),
             _ => Sequence::new(),
         };
         rows.extend((rows.len()..messages.len()).map(|index| {

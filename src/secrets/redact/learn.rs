@@ -1,7 +1,5 @@
 //! How a redactor learns the credentials of a text, of JSON, and of a whole run.
 
-use std::sync::Arc;
-
 use serde_json::Value;
 
 use super::{Redactor, under_label, wherever};
@@ -40,11 +38,9 @@ impl Redactor {
     /// Reads what is new in a turn. What it shares with its predecessor is read with that.
     pub fn learn_turn(&mut self, trace: &Trace, turn: &Turn) {
         let prompt = &turn.prompt;
-        let shared = trace.predecessor(turn).map_or(0, |before| {
-            prompt
-                .messages
-                .common_start(&before.prompt.messages, Arc::ptr_eq)
-        });
+        let shared = trace
+            .predecessor(turn)
+            .map_or(0, |before| prompt.shared_messages(&before.prompt));
         let history = prompt.messages.iter().skip(shared);
         for message in prompt.system.iter().chain(&prompt.tools).chain(history) {
             self.learn_message(message);

@@ -301,6 +301,7 @@ impl Tree {
         for section in shown {
             let change = self.change_of(section);
             let open = !section.is_leaf() && self.is_open(section, change);
+            let call = (is_one_message && section.is_leaf()).then(|| section.answered_call());
             rows.push(TreeRow {
                 section: section.clone(),
                 parent,
@@ -308,9 +309,7 @@ impl Tree {
                 open,
                 change,
                 count: words::count(section, open),
-                answers: (section.answered_call())
-                    .filter(|_| is_one_message && section.is_leaf())
-                    .map(Arc::new),
+                answers: call.flatten().map(Arc::new),
                 badge: OnceCell::new(),
             });
             if open || on_path(section) {

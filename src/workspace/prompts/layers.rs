@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::slots;
-use crate::model::{Layer, Section, TemplateUse, Text, Turn};
+use crate::model::{Layer, Section, TemplateUse, Text, Turn, hash_of};
 use crate::template::Syntax;
 use crate::workspace::files::{JINJA, SETTINGS, bot_file, override_file};
 use crate::workspace::formats::{OwnFile, Pipeline};
@@ -195,6 +195,11 @@ impl Workspace {
     /// The mode that an assembled turn names, as it is today.
     pub fn mode_of(&self, turn: &Turn) -> Option<&Pipeline> {
         self.settings().pipeline(turn.mode()?).ok()
+    }
+
+    /// A hash of all that [`Workspace::today`] goes by besides the leaf's template.
+    pub fn place_of(&self, turn: &Turn, leaf: &Section) -> u64 {
+        hash_of((self.bot_of(turn, leaf), turn.mode(), &leaf.id))
     }
 
     /// Today's text for a recorded template, or `None` if this workspace does not have its key or

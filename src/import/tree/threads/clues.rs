@@ -44,7 +44,7 @@ impl Clue {
 
 /// What is kept of each turn.
 pub struct Remembered {
-    /// A hash of its messages, if it has any.
+    /// A hash of its messages, if it has any and can be found by them.
     pub history: Option<u64>,
     pub system: u64,
     pub reply: Option<u64>,
@@ -169,29 +169,28 @@ mod tests {
     use super::*;
 
     proptest! {
-            #![proptest_config(crate::seeded(256))]
+        #![proptest_config(crate::seeded(256))]
 
-            #[test]
-            fn a_history_is_found_by_each_of_its_clues(turns in vec((0..4u64, option::of(0..2u64), 0..2u64), 1..12)) {
-                let mut clues = Clues::default();
-                let mut left: Vec<(Clue, TurnId)> = Vec::new();
-                for (index, &(messages, reply, system)) in turns.iter().enumerate() {
-                    let id = TurnId::at(index);
-                    clues.turns.push(Remembered {
-    history: None, system, reply, failed: false, has_successor: false });
-                    clues.leave_history(messages, None, id);
-                    left.extend(Clue::of_history(messages, reply, system).map(|clue| (clue, id)));
-                }
-                for (messages, reply, system) in turns {
-                    for clue in Clue::of_history(messages, Some(reply.unwrap_or(1)), 1 - system) {
-                        let same = left.iter().rev().filter(|(own, _)| *own == clue);
-                        let expected: Vec<_> = same.map(|(_, id)| *id).collect();
-                        let leavers = clues.leavers(clue, None);
-                        prop_assert_eq!(leavers.is_some_and(Leavers::is_one), expected.len() == 1);
-                        let found: Vec<_> = leavers.into_iter().flat_map(Leavers::newest_first).collect();
-                        prop_assert_eq!(found, expected);
-                    }
+        #[test]
+        fn a_history_is_found_by_each_of_its_clues(turns in vec((0..4u64, option::of(0..2u64), 0..2u64), 1..12)) {
+            let mut clues = Clues::default();
+            let mut left: Vec<(Clue, TurnId)> = Vec::new();
+            for (index, &(messages, reply, system)) in turns.iter().enumerate() {
+                let id = TurnId::at(index);
+                clues.turns.push(Remembered { history: None, system, reply, failed: false, has_successor: false });
+                clues.leave_history(messages, None, id);
+                left.extend(Clue::of_history(messages, reply, system).map(|clue| (clue, id)));
+            }
+            for (messages, reply, system) in turns {
+                for clue in Clue::of_history(messages, Some(reply.unwrap_or(1)), 1 - system) {
+                    let same = left.iter().rev().filter(|(own, _)| *own == clue);
+                    let expected: Vec<_> = same.map(|(_, id)| *id).collect();
+                    let leavers = clues.leavers(clue, None);
+                    prop_assert_eq!(leavers.is_some_and(Leavers::is_one), expected.len() == 1);
+                    let found: Vec<_> = leavers.into_iter().flat_map(Leavers::newest_first).collect();
+                    prop_assert_eq!(found, expected);
                 }
             }
         }
+    }
 }

@@ -79,7 +79,10 @@ impl Histories {
 
     /// Notes the next turn. Only one with no recorded conversation can be found by its history.
     pub fn remember(&mut self, arrival: &Arrival, before: Option<&Turn>) {
-        let whole = self.hash_of_history(arrival, before);
+        let whole = match arrival.thread {
+            Some(_) => None,
+            None => self.hash_of_history(arrival, before),
+        };
         let turns = &mut self.clues.turns;
         if let Some(before) = before {
             turns[before.id.index()].has_successor = true;
@@ -109,11 +112,9 @@ impl Histories {
     fn hash_of_history(&self, arrival: &Arrival, before: Option<&Turn>) -> Option<u64> {
         let messages = &arrival.prompt.messages;
         let kept = before.filter(|it| messages.starts_with(&it.prompt.messages, Arc::ptr_eq));
-        let start = kept.and_then(|before| self.turn(before.id).history);
-        let new = spoken(
-            arrival,
-            kept.map_or(0, |before| before.prompt.messages.len()),
-        );
+        let known = kept.and_then(|it| Some((self.turn(it.id).history?, it.prompt.messages.len())));
+        let (start, skipped) = known.unzip();
+        let new = spoken(arrival, skipped.unwrap_or(0));
         new.fold(start, |hash, message| Some(with_message(hash, message)))
     }
 

@@ -258,3 +258,18 @@ fn more_files_are_followed_than_may_be_open_at_once() {
     writeln!(file, "{}", line("One more".to_owned())).unwrap();
     pty.wait_for("101 turns");
 }
+
+#[test]
+fn undo_asks_only_where_its_change_is_on_the_screen() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["init"]);
+    sandbox.run_with_input(&["set", "role"], "Be brief.");
+    sandbox.commit();
+    let mut pty = shell(&sandbox, "promptscope undo > shown.txt");
+    assert_eq!(pty.finish(), 2);
+    assert!(pty.screen().contains("add --yes"), "{}", pty.screen());
+
+    let mut pty = shell(&sandbox, "promptscope undo");
+    pty.wait_for("Go ahead? [y/N]").send("y\r");
+    assert_eq!(pty.finish(), 0);
+}

@@ -65,7 +65,7 @@ impl Consent {
             && !self.yes
         {
             show(&shown, context)?;
-            if !ask(caution)? {
+            if !ask(caution, context)? {
                 context.out.line(Tone::Text, "nothing was changed");
                 return Ok(Outcome::Negative);
             }
@@ -157,9 +157,13 @@ fn show(step: &Step, context: &mut Context) -> Result<()> {
     out.flush().map_err(Error::Output)
 }
 
-/// Fails where nobody is there to answer.
-fn ask(caution: Caution) -> Result<bool> {
-    confirms(&format!("Note that {caution}. Go ahead"))?.ok_or_else(|| {
+/// Fails where nobody is there to see the change and answer.
+fn ask(caution: Caution, context: &Context) -> Result<bool> {
+    let answer = match context.out.is_terminal {
+        true => confirms(&format!("Note that {caution}. Go ahead"))?,
+        false => None,
+    };
+    answer.ok_or_else(|| {
         Error::Usage(format!(
             "nothing was changed, as {caution}; add --yes to go ahead"
         ))
